@@ -1,0 +1,67 @@
+"""What every suite and statistical test shares: seeds, Monte Carlo error, the coverage standard."""
+
+import os
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
+from scipy import stats
+
+T = TypeVar("T")
+ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "benchmarks" / "results"
+DATA = Path(os.environ.get("BANDIT_FUNCTIONALS_DATA", ROOT.parent / "shared" / "data"))
+JOBS = int(os.environ.get("BENCH_JOBS", "-1"))
+
+# confidence: (coverage that passes on 400 seeds, coverage that 2,000 fresh seeds must then reach)
+STANDARD = {0.95: (0.93, 0.92), 0.99: (0.975, 0.975)}
+
+
+def repeat(trial: Callable[[int], T], case: str, runs: int, jobs: int = JOBS) -> list[T]:
+    """Call `trial(seed)` on `runs` seeds that the name of the case fixes, so nobody picks them."""
+    first = zlib.crc32(case.encode()) << 20
+    results: list[T] = Parallel(jobs)(delayed(trial)(first + i) for i in range(runs))
+    return results
+
+
+def rmse(errors: ArrayLike) -> tuple[float, float]:
+    """Root mean squared error, and its Monte Carlo standard error."""
+    squares = np.square(errors)
+    root = float(np.sqrt(squares.mean()))
+    return root, float(stats.sem(squares) / (2 * root)) if root else 0.0
+
+
+def coverage(
+    trial: Callable[[int], Any], truth: float, case: str, confidence: float = 0.95
+) -> dict[str, Any]:
+    """Judge one case by the coverage standard. `trial(seed)` returns an `Estimate`."""
+
+    def brief(seed: int) -> tuple[float, float, float, float]:
+        result = trial(seed)
+        return result.value, result.low, result.high, result.pulls
+
+    for runs, needed in zip((400, 2000), STANDARD[confidence], strict=True):
+        value, low, high, pulls = np.transpose(repeat(brief, f"{case}/{runs}", runs))
+        covered = float(np.mean((low <= truth) & (truth <= high)))
+        if covered >= needed:
+            break
+    error, error_se = rmse(value - truth)
+    return {
+        "runs": runs,
+        "coverage": covered,
+        "coverage_se": np.sqrt(covered * (1 - covered) / runs),
+        "meets_standard": covered >= needed,
+        "half_width": np.median(high - low) / 2,
+        "rmse": error,
+        "rmse_se": error_se,
+        "pulls": pulls.mean(),
+    }
+
+
+def most_misses(runs: int, miss_rate: float = 0.05) -> int:
+    """The misses that a method with this miss rate exceeds in under one test run in a thousand."""
+    return int(stats.binom.isf(1e-3, runs, miss_rate))
