@@ -38,7 +38,7 @@ class Mixture:
         """The cell masses at the coefficients `u`."""
         log_mass = self.base + self.design @ u
         mass: Floats = np.exp(np.maximum(log_mass - log_mass.max(), -200))
-        return mass / mass.sum()
+        return mass / float(mass.sum())
 
     def objective(self, u: Floats) -> float:
         """The log-likelihood minus the penalty."""
@@ -54,7 +54,7 @@ class Mixture:
         scores *= (np.sqrt(self.counts) / fitted)[:, None]
         safe = scores.T @ scores + np.eye(len(u))
         factor, failed = lapack.dpotrf(safe - (centred.T * excess) @ centred, lower=True)
-        return excess @ centred - u, np.linalg.cholesky(safe) if failed else factor
+        return excess @ centred - u, np.asarray(np.linalg.cholesky(safe) if failed else factor)
 
 # %% ../../nbs/mixture/01_smooth.ipynb #a7b93d21
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class SmoothFit:
     @property
     def mass(self) -> Floats:
         """The cell masses, averaged over the scales."""
-        return self.weights @ np.array([mode.mixture.mass(mode.u) for mode in self.modes])
+        return np.asarray(self.weights @ [mode.mixture.mass(mode.u) for mode in self.modes])
 
 
 def fit_smooth(
