@@ -12,7 +12,7 @@ from typing import TypedDict, Unpack, overload
 
 from .core.bandits import Bandit
 from .core.checks import Seed, check_count
-from .core.driver import CHUNK_SIZE, drive
+from .core.driver import drive
 from .core.functionals import Functional
 from .core.results import Estimate
 from .core.runs import Run, estimates
@@ -30,7 +30,8 @@ class _Options(TypedDict, total=False):
     max_arms: int | None
     max_pulls_per_arm: int | None
     max_rounds: int | None
-    chunk_size: int
+    n_jobs: int | None
+    chunk_size: int | None
     progress: bool | None
 
 
@@ -67,7 +68,8 @@ def estimate(
     max_arms: int | None = None,
     max_pulls_per_arm: int | None = None,
     max_rounds: int | None = None,
-    chunk_size: int = CHUNK_SIZE,
+    n_jobs: int | None = None,
+    chunk_size: int | None = None,
     progress: bool | None = None,
 ) -> Estimate | list[Estimate]:
     """Estimate a functional of the hidden means, choosing the pulls as it goes.
@@ -100,8 +102,12 @@ def estimate(
         The most pulls of any one arm.
     max_rounds
         The most rounds, where a round's pulls depend on the answers to the last.
+    n_jobs
+        How many workers make pulls at once; -1 is one a core. `joblib.parallel_config` says what
+        kind. The result does not depend on either.
     chunk_size
-        The most pulls in one call of `pull`. Lower it when pulls are slow.
+        The most pulls in one call of `pull`. By default a round takes 64 calls or more; set it
+        high if each call has a fixed price.
     progress
         Whether a long run shows a progress bar. By default, in a terminal or a notebook.
     """
@@ -128,8 +134,9 @@ def estimate(
         found = estimates(run, policy, name)
         return found[0] if isinstance(functional, Functional) else found
 
-    chunk_size = check_count("chunk_size", chunk_size)
-    return drive(run, policy, bandit, result, chunk_size=chunk_size, progress=progress)
+    return drive(
+        run, policy, bandit, result, n_jobs=n_jobs, chunk_size=chunk_size, progress=progress
+    )
 
 
 def _earlier(resume: Estimate | Sequence[Estimate]) -> Run:
