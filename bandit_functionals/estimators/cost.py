@@ -95,7 +95,7 @@ def cost(
     if eps is None:
         state = policy.settle({}, nothing)
         plan = Sizes(state["n"], state["m"])
-        eps = policy.accuracy(plan, policy.plan)
+        eps = policy.accuracy(plan, lambda eps: policy.plan(eps, plan.n))
     else:
         plan = policy.plan(eps)
     notes = []
