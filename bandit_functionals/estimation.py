@@ -5,34 +5,29 @@
 # %% auto #0
 __all__ = ['estimate']
 
-# %% ../nbs/01_estimate.ipynb #9b1d4643
-import reprlib
+# %% ../nbs/01_estimate.ipynb #8a183f99
 from collections.abc import Sequence
-from typing import TypedDict, Unpack, overload
+from typing import Unpack, overload
 
 from .core.bandits import Bandit
 from .core.checks import Seed, check_count
-from .core.driver import drive
 from .core.functionals import Functional
 from .core.results import Estimate
-from .core.runs import Run, estimates
-from .core.tasks import Assumptions, Limits, Task, as_functionals
-from .estimators.methods import Method, make_policy
+from .core.tasks import Assumptions, Limits
+from .estimators.methods import Method
+from .studies.questions import Question
+from .studies.running import RunOptions, carry_out
+from .studies.store import FilePath
 
 # %% ../nbs/01_estimate.ipynb #497c31f1
-class _Options(TypedDict, total=False):
+class _Options(RunOptions, total=False):
     confidence: float
     method: Method
     assume: Assumptions | None
-    resume: Estimate | Sequence[Estimate] | None
-    rng: Seed
     arm_cost: float
     max_arms: int | None
     max_pulls_per_arm: int | None
     max_rounds: int | None
-    n_jobs: int | None
-    chunk_size: int | None
-    progress: bool | None
 
 
 @overload
@@ -68,6 +63,7 @@ def estimate(
     max_arms: int | None = None,
     max_pulls_per_arm: int | None = None,
     max_rounds: int | None = None,
+    checkpoint: FilePath | None = None,
     n_jobs: int | None = None,
     chunk_size: int | None = None,
     progress: bool | None = None,
@@ -102,6 +98,8 @@ def estimate(
         The most pulls of any one arm.
     max_rounds
         The most rounds, where a round's pulls depend on the answers to the last.
+    checkpoint
+        A file that keeps the run as it goes. The same call, made again, carries on from it.
     n_jobs
         How many workers make pulls at once; -1 is one a core. `joblib.parallel_config` says what
         kind. The result does not depend on either.
@@ -111,11 +109,6 @@ def estimate(
     progress
         Whether a long run shows a progress bar. By default, in a terminal or a notebook.
     """
-    if not isinstance(bandit, Bandit):
-        raise TypeError(
-            f"bandit must be a Bandit(draw, pull) or a Pool(items, pull), got "
-            f"{reprlib.repr(bandit)}; for pulls already made, use analyze(read_table(...))"
-        )
     limits = Limits(
         budget=None if budget is None else check_count("budget", budget),
         arm_cost=arm_cost,
@@ -123,25 +116,15 @@ def estimate(
         max_pulls_per_arm=max_pulls_per_arm,
         max_rounds=max_rounds,
     )
-    pool_size = None if bandit.items is None else len(bandit.items)
     known = Assumptions() if assume is None else assume
-    task = Task(as_functionals(functional), eps, confidence, known, limits, pool_size)
-    policy = make_policy(method, task)
-    name = method if isinstance(method, str) else type(policy).__name__
-    run = Run.start(rng, bandit.items) if resume is None else _earlier(resume).resumed(rng)
-
-    def result() -> Estimate | list[Estimate]:
-        found = estimates(run, policy, name)
-        return found[0] if isinstance(functional, Functional) else found
-
-    return drive(
-        run, policy, bandit, result, n_jobs=n_jobs, chunk_size=chunk_size, progress=progress
+    result: Estimate | list[Estimate] = carry_out(
+        Question(functional, limits, eps, confidence, method, known),
+        bandit,
+        resume=resume,
+        rng=rng,
+        checkpoint=checkpoint,
+        n_jobs=n_jobs,
+        chunk_size=chunk_size,
+        progress=progress,
     )
-
-
-def _earlier(resume: Estimate | Sequence[Estimate]) -> Run:
-    """The run behind a result, or behind a list of results."""
-    first = resume[0] if isinstance(resume, Sequence) and resume else resume
-    if not isinstance(first, Estimate) or not isinstance(first.run, Run):
-        raise TypeError(f"resume must be a result of estimate(), got {reprlib.repr(resume)}")
-    return first.run
+    return result

@@ -185,7 +185,7 @@ class Run:
 
     def seen(self) -> Ledger:
         """The ledger with the pulls of the round in progress."""
-        if self.request is None or not self.answer.count.any():
+        if self.request is None or not (self.answer.count.any() or self.ledger.lost.size):
             return self.ledger
         ledger = self.ledger.grown(self._size(self.request))
         ledger.put(self.request.arms, ledger[self.request.arms] + self.answer)
@@ -215,7 +215,9 @@ class Run:
             raise
 
 # %% ../../nbs/core/08_runs.ipynb #2cb613ee
-def estimates(run: Run, policy: Estimator, method: str) -> list[Estimate]:
+def estimates(
+    run: Run, policy: Estimator, method: str, findings: list[Finding] | None = None
+) -> list[Estimate]:
     """The estimates of a run, finished or not: one for each functional of the policy's task."""
     task, ledger = policy.task, run.seen()
     return [
@@ -232,6 +234,6 @@ def estimates(run: Run, policy: Estimator, method: str) -> list[Estimate]:
             run=run,
         )
         for functional, found in zip(
-            task.functionals, policy.findings(run.state, ledger), strict=True
+            task.functionals, findings or policy.findings(run.state, ledger), strict=True
         )
     ]
