@@ -1,0 +1,40 @@
+"""Fixed pools with known hidden means, for the suites and tests of the pool sampler."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+import bandit_functionals as bf
+from bandit_functionals.core.checks import Floats
+
+# Each has mean 0 and variance 1.
+NOISES: dict[str, Callable[[Generator, int], Floats]] = {
+    "normal": lambda rng, n: rng.standard_normal(n),
+    "t3": lambda rng, n: rng.standard_t(3, n) / np.sqrt(3),
+    "lognormal": lambda rng, n: (rng.lognormal(size=n) - np.exp(0.5)) / np.sqrt(np.e**2 - np.e),
+}
+
+
+def drawn(dist: Any, size: int) -> Floats:
+    """A pool of hidden means, the same at every call."""
+    return np.asarray(dist.rvs(size, random_state=np.random.default_rng(size)), dtype=float)
+
+
+def noisy(means: Floats, noise: str = "normal", sd: Floats | float = 1.0) -> bf.Pool:
+    """A pool whose pulls add noise, with one standard deviation for all items or one for each."""
+    scale = np.broadcast_to(sd, means.shape)
+    return bf.Pool(
+        np.arange(len(means)), lambda i, rng: means[i] + scale[i] * NOISES[noise](rng, len(i))
+    )
+
+
+def coins(rates: Floats) -> bf.Pool:
+    """A pool whose pulls are True with each item's rate."""
+    return bf.Pool(rates, lambda rate, rng: rng.random(len(rate)) < rate)
+
+
+def counts(rates: Floats) -> bf.Pool:
+    """A pool whose pulls are Poisson counts."""
+    return bf.Pool(rates, lambda rate, rng: rng.poisson(rate))
