@@ -113,7 +113,7 @@ class Workers:
             )
         self.pull, self.n_workers, self.stopped = pull, 1, False
         self._seconds = BATCH_SECONDS if grouped else 0.0
-        self._pace, self._stack = math.inf, ExitStack()
+        self._pace, self._taken, self._stack = math.inf, 0, ExitStack()
         if n_jobs != 1 and (n_jobs is not None or "joblib" in sys.modules):
             from joblib import effective_n_jobs
 
@@ -164,6 +164,10 @@ class Workers:
                         todo.append(batch.left)
                     yield batch
 
+    def backlog(self) -> bool:
+        """Whether another batch has been made, and waits to be taken."""
+        return self._taken > 0 and bool(self._parallel.n_completed_tasks > self._taken)
+
     def _length(self, size: int, waiting: int) -> int:
         """The chunks of `size` pulls in the next batch. Towards the end, batches shrink."""
         timely = self._seconds / max(self._pace * size, 1e-9)
@@ -178,7 +182,10 @@ class Workers:
         from joblib import delayed
 
         try:
-            yield from self._parallel(delayed(_work)(*job) for job in jobs)
+            with closing(self._parallel(delayed(_work)(*job) for job in jobs)) as finished:
+                for taken, batch in enumerate(finished, 1):
+                    self._taken = taken
+                    yield batch
         except Exception as error:
             raise PullError(
                 f"the workers failed with {error!r}; if pull cannot be sent to another process, "

@@ -31,8 +31,8 @@ class Keeper(Protocol):
     def drew(self, run: Run, arms: Arms) -> None:
         """These arms were drawn, and have not been pulled yet."""
 
-    def pulled(self, run: Run, rows: Ints, pulls: Summary) -> None:
-        """These pulls answer these rows of the request."""
+    def pulled(self, run: Run, answers: list[tuple[Ints, Summary]]) -> None:
+        """These rows of the request got these pulls."""
 
 # %% ../../nbs/core/09_driver.ipynb #cfd2fa74
 def _draw(run: Run, request: Request, bandit: Bandit, keeper: Keeper | None) -> Arms:
@@ -76,21 +76,26 @@ def _collect(
     rows: Ints,
     batches: Generator[Batch, None, None],
     workers: Workers,
-    witness: Callable[[Ints, Summary], None],
+    witness: Callable[[list[tuple[Ints, Summary]]], None],
 ) -> None:
     """Record every batch that arrives, and then raise the first failure, if there was one."""
-    before, pieces, failures = run.answer, Summary.empty(len(rows)), []
+    before, pieces, failures, arrived = run.answer, Summary.empty(len(rows)), [], []
     try:
         with closing(batches):
             for batch in batches:
                 pieces.put(batch.pieces, batch.pulls)
+                arrived.append((rows[batch.pieces], batch.pulls))
                 if batch.failure is not None:
                     failures.append(batch.failure)
+                    workers.stopped = True
+                if workers.backlog():
+                    continue
                 try:
-                    witness(rows[batch.pieces], batch.pulls)
+                    witness(arrived)
                 except Exception as error:
                     failures.append(error)
-                workers.stopped = bool(failures)
+                    workers.stopped = True
+                arrived = []
         run.record(rows, pieces)
     finally:
         if run.answer is before:
@@ -133,11 +138,12 @@ def drive(
         keeper.stepped(run)
     bar = _progress_bar(run, policy, progress)
 
-    def witness(rows: Ints, pulls: Summary) -> None:
+    def witness(answers: list[tuple[Ints, Summary]]) -> None:
         if keeper is not None:
-            keeper.pulled(run, rows, pulls)
-        bar.update(int(pulls.count.sum()))
-        policy.vet(pulls)
+            keeper.pulled(run, answers)
+        for _, pulls in answers:
+            bar.update(int(pulls.count.sum()))
+            policy.vet(pulls)
 
     with workers:
         try:

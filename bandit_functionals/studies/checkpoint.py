@@ -107,10 +107,11 @@ class Checkpoint:
         with self._writing():
             self._append_arms("arms", arms, streams=run.streams)
 
-    def pulled(self, run: Run, rows: Ints, pulls: Summary) -> None:
-        """Log a batch of pulls."""
+    def pulled(self, run: Run, answers: list[tuple[Ints, Summary]]) -> None:
+        """Log batches of pulls."""
         with self._writing():
-            self._append_pulls(run, rows, pulls)
+            for rows, pulls in answers:
+                self._append_pulls(run, rows, pulls)
 
     def _append_arms(self, kind: str, arms: Arms | None, **more: Any) -> None:
         try:

@@ -91,6 +91,7 @@ class Store:
                 self._peek()
             with self._connect("mode=rwc" if create else "mode=rw") as self._db:
                 if write:
+                    self._db.execute("PRAGMA synchronous = EXTRA")  # outlasts a power cut
                     self._db.execute("PRAGMA secure_delete = OFF")
                 self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 self._vet(create, write)

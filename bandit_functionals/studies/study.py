@@ -183,16 +183,13 @@ class Study:
                     break
         return self._frame(waiting)
 
-    def tell(self, tickets: ArrayLike, values: ArrayLike, *, arms: ArrayLike | None = None) -> int:
+    def tell(self, tickets: ArrayLike, values: ArrayLike) -> int:
         """Store the values of these tickets, all or none, and return how many were new.
 
-        Leave out a pull that failed: `ask` will repeat it. If `arms` is given, each must be the
-        arm of its ticket, which catches answers that belong to another study.
+        Leave out a pull that failed: `ask` will repeat it.
         """
         with self._current(write=True, tickets=True) as history:
             numbers, pulls = as_answers(tickets, values, history.tickets.issued)
-            if arms is not None:
-                self._check_arms(numbers, arms)
             self._policy.vet(Summary.of(pulls, np.array([len(pulls)])))
             numbers, new = news(history.tickets, numbers, pulls.astype(float))
             if len(numbers):
@@ -269,6 +266,11 @@ class Study:
             frame["chance"] = np.concatenate([[], *chances])[told]
         return frame
 
+    def arms(self, tickets: ArrayLike) -> "pd.Index[Any]":
+        """The arm of each of these tickets."""
+        with self._current(tickets=True) as history:
+            return self._arms(as_numbers("ticket", tickets, history.tickets.issued))
+
     @property
     def items(self) -> Arms | None:
         """The names of the pool, or None for a population."""
@@ -309,12 +311,16 @@ class Study:
         run.advance(self._policy)
         return run
 
-    def _frame(self, tickets: Ints) -> "pd.DataFrame":
+    def _arms(self, tickets: Ints) -> "pd.Index[Any]":
         import pandas as pd
 
         arms = self._history.tickets.arm[tickets]
-        names = arms if self.items is None else pd.Index(self.items).infer_objects()[arms]
-        return pd.DataFrame({"ticket": tickets, "arm": names})
+        return pd.Index(arms) if self.items is None else pd.Index(self.items).infer_objects()[arms]
+
+    def _frame(self, tickets: Ints) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({"ticket": tickets, "arm": self._arms(tickets)})
 
     def _numbers(self, arms: ArrayLike) -> Ints:
         """The numbers of arms that are given by number, or in a pool by name."""
@@ -327,15 +333,3 @@ class Study:
         if (numbers < 0).any():
             raise ValueError(f"{names[numbers < 0][0]!r} is not one of this study's items")
         return numbers.astype(np.int64)
-
-    def _check_arms(self, tickets: Ints, arms: ArrayLike) -> None:
-        numbers = self._numbers(arms)
-        if numbers.shape != tickets.shape:
-            raise ValueError(f"there are {len(numbers)} arms for {len(tickets)} tickets")
-        if len(wrong := np.flatnonzero(numbers != self._history.tickets.arm[tickets])):
-            ticket, arm = self._frame(tickets[wrong[:1]]).astype(object).iloc[0]
-            raise ValueError(
-                f"ticket {ticket} is for the arm {arm!r}, not "
-                f"{np.atleast_1d(np.asarray(arms, dtype=object))[wrong[0]]!r}; "
-                "are these the answers of another study, or was one column sorted alone?"
-            )

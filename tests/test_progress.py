@@ -1,0 +1,61 @@
+"""A slow run shows a moving bar on a terminal and in a notebook, and is silent elsewhere."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import nbformat
+import pyte
+import pytest
+from nbclient import NotebookClient
+
+ROOT = Path(__file__).parents[1]
+SLOW_RUN = """
+import time
+import bandit_functionals as bf
+
+def pull(arms, rng):
+    time.sleep(0.003 * len(arms))
+    return arms
+
+print(bf.estimate(bf.Bandit(lambda n, rng: rng.random(n), pull), bf.Mean(), budget=1000).pulls)
+"""
+
+
+def assert_moving(text):
+    counts = [int(n.replace(",", "")) for n in re.findall(r"\| ([\d,]+)/1,000 pulls \[", text)]
+    assert len(set(counts)) >= 3
+    assert counts == sorted(counts)
+
+
+def test_a_terminal_shows_the_bar_and_is_left_clean():
+    termios = pytest.importorskip("termios")
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    shown = b""
+    with subprocess.Popen([sys.executable, "-c", SLOW_RUN], stdout=theirs, stderr=theirs, cwd=ROOT):
+        os.close(theirs)
+        with suppress(OSError):  # how Linux says that the other end has closed
+            while part := os.read(ours, 4096):
+                shown += part
+    os.close(ours)
+    assert_moving(shown.decode())
+    screen = pyte.Screen(80, 24)
+    pyte.ByteStream(screen).feed(shown)
+    assert "".join(screen.display).strip() == "1000"
+
+
+def test_a_notebook_shows_the_bar():
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(SLOW_RUN)])
+    NotebookClient(notebook, resources={"metadata": {"path": ROOT}}).execute()
+    errors = "".join(out.text for out in notebook.cells[0].outputs if out.name == "stderr")
+    assert_moving(errors)
+    assert "Warning" not in errors
+
+
+def test_a_log_file_gets_no_bar():
+    done = subprocess.run([sys.executable, "-c", SLOW_RUN], capture_output=True, cwd=ROOT)
+    assert (done.stdout.strip(), done.stderr) == (b"1000", b"")
