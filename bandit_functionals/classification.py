@@ -10,29 +10,86 @@ import reprlib
 
 from .core.bandits import Bandit
 from .core.checks import Seed
-from .core.driver import drive
-from .core.runs import Run
+from .core.tables import Table
 from .core.tasks import Limits
-from .thresholding.labels import Labels
-from .thresholding.policy import labeller
-from .thresholding.results import Labelling, labelling
+from .studies.questions import Question
+from .studies.running import carry_out
+from .studies.store import FilePath
+from .thresholding.labels import Labels, check_binary, tally
+from .thresholding.results import Labelling
 
 # %% ../nbs/03_classify.ipynb #6144cd5e
 def classify(
-    pool: Bandit,
+    pool: Bandit | Table,
     threshold: float = 0.5,
     budget: int | None = None,
     prior: tuple[float, float] | None = None,
     rng: Seed = None,
     *,
+    resume: Labelling | None = None,
     sequential: bool = False,
     max_rounds: int | None = None,
     max_pulls_per_arm: int | None = None,
+    checkpoint: FilePath | None = None,
+    n_jobs: int | None = None,
+    chunk_size: int | None = None,
+    progress: bool | None = None,
 ) -> Labelling:
-    """Label each item of a pool by whether its rate of ones is above `threshold`."""
-    if not isinstance(pool, Bandit) or pool.items is None:
-        raise TypeError(f"pool must be a Pool(items, pull), got {reprlib.repr(pool)}")
+    """Label each item by whether its rate of ones is above `threshold`, choosing the pulls.
+
+    Parameters
+    ----------
+    pool
+        A `Pool` whose pulls are 0 or 1. Or a `Table` of such pulls, to label as it stands.
+    threshold
+        The rate that divides the labels, strictly between 0 and 1.
+    budget
+        The most pulls to make, counting those before a `resume`. A pool needs one.
+    prior
+        The law of the rates, as the pair (a, b) of a Beta or as `scipy.stats.beta(a, b)`.
+        By default it is fitted to the pulls.
+    rng
+        A seed or generator.
+    resume
+        An earlier result from this pool, to carry on from. It is left unchanged.
+    sequential
+        Whether to choose one pull at a time, which is a little more accurate than rounds.
+    max_rounds
+        The most rounds, counting those before a `resume`. By default each call plans eight.
+    max_pulls_per_arm
+        The most pulls of any one item. None gets more than a million.
+    checkpoint, n_jobs, chunk_size, progress
+        As for `estimate`.
+    """
+    labels = Labels(threshold, prior, sequential)
     limits = Limits(budget=budget, max_rounds=max_rounds, max_pulls_per_arm=max_pulls_per_arm)
-    policy = labeller(Labels(threshold, prior, sequential), limits)
-    run = Run.start(rng, pool.items)
-    return drive(run, policy, pool, lambda: labelling(run, policy))
+    if isinstance(pool, Table):
+        if limits != Limits() or sequential or resume is not None or checkpoint is not None:
+            raise ValueError(
+                "a table is labelled as it stands, so give only threshold and prior; "
+                "to spend a budget, pass a Pool(items, pull)"
+            )
+        return _label_table(pool, labels)
+    if not isinstance(pool, Bandit):
+        raise TypeError(
+            f"pool must be a Pool(items, pull) or come from read_table, got {reprlib.repr(pool)}"
+        )
+    result: Labelling = carry_out(
+        Question(labels, limits),
+        pool,
+        resume=resume,
+        rng=rng,
+        checkpoint=checkpoint,
+        n_jobs=n_jobs,
+        chunk_size=chunk_size,
+        progress=progress,
+    )
+    return result
+
+
+def _label_table(table: Table, labels: Labels) -> Labelling:
+    if table.se is not None:
+        raise ValueError("labelling needs 0/1 results or their counts, not means with an se")
+    check_binary(table.summary)
+    prior = labels.prior_for(*tally(table.summary))
+    return Labelling(prior, table.summary, table.arms, source_notes=table.notes)

@@ -31,8 +31,9 @@ def fit_betas(ones: Ints, zeros: Ints, arms: Floats) -> tuple[Floats, Floats, Fl
         fit = (special.betaln(u + ones, v + zeros) - special.betaln(u, v)) @ arms
         return np.asarray(np.log(np.cosh(x / 2) ** 2 * np.cosh(y / 2))[..., 0] - fit)
 
-    box = optimize.Bounds(-12, 12)
-    best = optimize.minimize(lambda at: float(loss(at)), [0.0, 0.0], method="L-BFGS-B", bounds=box)
+    best = optimize.minimize(
+        lambda at, *_, **__: float(loss(at)), np.zeros(2), method="L-BFGS-B", bounds=[(-12, 12)] * 2
+    )
     nudges = 0.05 * np.eye(2)
     curvature = (loss(best.x + nudges) + loss(best.x - nudges) - 2 * best.fun) / 0.05**2
     points = best.x + (np.indices((7, 7)).reshape(2, -1).T - 3) / np.sqrt(curvature.clip(0.25))

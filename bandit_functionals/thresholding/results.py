@@ -40,6 +40,7 @@ class Labelling(Shown):
     rounds: int | None = None  # None if the pulls came from a table
     converged: bool = True  # whether the run came to its end
     run: Run | None = None  # what `resume=` carries on from
+    source_notes: tuple[str, ...] = ()  # what the reader of a table had to say
 
     @property
     def threshold(self) -> float:
@@ -75,7 +76,7 @@ class Labelling(Shown):
     @property
     def notes(self) -> tuple[str, ...]:
         """What to know before trusting the labels."""
-        count, notes = self.summary.count, []
+        count, notes = self.summary.count, [*self.source_notes]
         if unseen := np.count_nonzero(count == 0):
             notes.append(f"items with no pulls, labelled by the prior alone: {unseen:,}")
         if isinstance(self.prior, GridPrior) and np.count_nonzero(count > 1) < 20:
