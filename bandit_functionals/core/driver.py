@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Result', 'Keeper', 'interrupted', 'drive']
 
-# %% ../../nbs/core/09_driver.ipynb #f05405a0
+# %% ../../nbs/core/09_driver.ipynb #566cdf56
 import sys
-from collections.abc import Callable, Generator
-from contextlib import closing
+import threading
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from tqdm import tqdm
 
 from .bandits import Arms, Bandit, PullError
 from .checks import Ints, check_count
@@ -103,6 +103,45 @@ def _collect(
     if failures:
         raise failures[0]
 
+# %% ../../nbs/core/09_driver.ipynb #c97f6f81
+@contextmanager
+def _progress_bar(
+    pulls: int, budget: int | None, shown: bool | None
+) -> Iterator[Callable[[int], object]]:
+    """Gives a function that counts pulls. By default, shown on a terminal or in a notebook."""
+    if shown is None:
+        shown = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    if not shown:
+        yield lambda pulls: None
+        return
+    from tqdm import tqdm
+
+    of_budget = "{l_bar}{bar}| {n:,}/{total:,} pulls [{elapsed}<{remaining}, {rate_fmt}]"
+    bar = tqdm(
+        total=budget,
+        initial=pulls,
+        bar_format=of_budget if budget else "{n:,} pulls [{elapsed}, {rate_fmt}]",
+        unit=" pulls",
+        unit_scale=True,
+        miniters=0,
+        smoothing=0,
+        delay=2,
+        leave=False,
+        dynamic_ncols=True,
+    )
+    over = threading.Event()
+
+    def tick() -> None:
+        while not over.wait(1):
+            bar.update(0)
+
+    with bar:
+        try:
+            threading.Thread(target=tick, daemon=True).start()
+            yield bar.update
+        finally:
+            over.set()
+
 # %% ../../nbs/core/09_driver.ipynb #d897bf48
 Result = TypeVar("Result")
 _stopped: list[Any] = []
@@ -136,18 +175,17 @@ def drive(
     run.advance(policy)  # a refusal comes here, before there is anything to save
     if keeper is not None:
         keeper.stepped(run)
-    bar = _progress_bar(run, policy, progress)
 
     def witness(answers: list[tuple[Ints, Summary]]) -> None:
         if keeper is not None:
             keeper.pulled(run, answers)
         for _, pulls in answers:
-            bar.update(int(pulls.count.sum()))
+            count_pulls(int(pulls.count.sum()))
             policy.vet(pulls)
 
     with workers:
         try:
-            with bar:
+            with _progress_bar(run.seen().pulls, policy.limits.budget, progress) as count_pulls:
                 while run.request is not None:
                     arms = _draw(run, run.request, bandit, keeper)
                     _collect(run, *_plan(run, arms, bandit, workers, chunk_size), workers, witness)
@@ -156,31 +194,12 @@ def drive(
                         keeper.stepped(run)
             return result()
         except BaseException as error:
-            vars(error)["result"] = kept = result()
-            _stopped[:] = [kept]
+            _stopped[:] = [run]  # enough to resume from, should the report fail or be interrupted
+            with suppress(Exception):
+                _stopped[:] = [result()]
+            vars(error)["result"] = _stopped[0]
             error.add_note(
                 f"The {run.seen().pulls:,} pulls so far are kept. To carry on, call again with "
                 "resume=error.result or resume=bandit_functionals.interrupted()."
             )
             raise
-
-
-def _progress_bar(run: Run, policy: Policy[Any], progress: bool | None) -> "tqdm[Any]":
-    """A bar that appears after two seconds: by default, on a terminal or in a notebook."""
-    if progress is None:
-        progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    budget = policy.limits.budget
-    of_budget = "{l_bar}{bar}| {n:,}/{total:,} pulls [{elapsed}<{remaining}, {rate_fmt}]"
-    return tqdm(
-        total=budget,
-        initial=run.seen().pulls,
-        bar_format=of_budget if budget else "{n:,} pulls [{elapsed}, {rate_fmt}]",
-        unit=" pulls",
-        unit_scale=True,
-        miniters=1,
-        smoothing=0,
-        delay=2,
-        leave=False,
-        dynamic_ncols=True,
-        disable=not progress,
-    )

@@ -73,7 +73,7 @@ def carry_out(
 def _earlier(resume: Any) -> Run:
     """The run behind a result, or behind a list of results."""
     first = resume[0] if isinstance(resume, Sequence) and resume else resume
-    run = getattr(first, "run", None)
+    run = getattr(first, "run", first)
     if not isinstance(run, Run):
         raise TypeError(
             f"resume must be a result of estimate() or classify(), got {type(first).__name__}"
