@@ -153,13 +153,14 @@ def _average(worlds: Worlds, functional: Payoff | Ranks, confidence: float) -> F
     held = np.maximum(mass.sum(axis=1), 1e-30)
     by_slot = middle + (mass * (paid - middle[:, None])).sum(axis=1) / held
     origin = by_slot[held.argmax()]
+    placed = _placements(worlds)
+    if not (isinstance(functional, Payoff) and functional.jumps):
+        placed = placed[[1, 1]]
     if isinstance(functional, Payoff):
-        totals = _placements(worlds) @ (by_slot - origin)
+        totals = placed @ (by_slot - origin)
         term, within = paid - origin, (over - under) / 2
     else:
-        totals = (
-            _kept(_placements(worlds), functional) @ (by_slot - origin) * total / functional.width
-        )
+        totals = _kept(placed, functional) @ (by_slot - origin) * total / functional.width
         levels = np.cumsum(held)[:-1] / total
         rising = sum((a - 1e-9 <= levels) & (levels <= b + 1e-9) for a, b in functional.ranges)
         ramp = np.append(0, np.cumsum(np.diff(by_slot) * rising))[:, None]
