@@ -66,7 +66,8 @@ def quantile_sizes(
 def extreme_sizes(eps: float, delta: float, assume: Assumptions, n: float = 1) -> Sizes:
     """Proposition 3, with at least `n` arms."""
     beta, tail_mass = assume.require("an extreme", "beta", "tail_mass")
-    good = math.exp(min(0, math.log(tail_mass) + beta * math.log(eps / 2)))
+    near = min(eps / 2, assume.radius or math.inf)
+    good = math.exp(min(0, math.log(tail_mass) + beta * math.log(near)))
     n = Sizes.at_least(max(n, 4, math.log(2 / delta) / good), 1).n
     return Sizes.at_least(n, 4 * (noise_scale(assume) / eps) ** 2 * math.log(2 * n / delta))
 
