@@ -21,7 +21,7 @@ from ..core.tasks import Limits
 from .ceiling import ceiling
 from .fitting import GridPrior
 from .labels import tally
-from .policy import Labeller
+from .policy import FEW_ITEMS, Labeller
 from .posterior import Prior, distinct
 
 if TYPE_CHECKING:
@@ -79,10 +79,10 @@ class Labelling(Shown):
         count, notes = self.summary.count, [*self.source_notes]
         if unseen := np.count_nonzero(count == 0):
             notes.append(f"items with no pulls, labelled by the prior alone: {unseen:,}")
-        if isinstance(self.prior, GridPrior) and np.count_nonzero(count > 1) < 20:
+        if isinstance(self.prior, GridPrior) and np.count_nonzero(count > 1) < FEW_ITEMS:
             notes.append(
-                "the prior rests on fewer than 20 items with repeated pulls, so the "
-                "probabilities are rough; give a prior if you know one"
+                f"fewer than {FEW_ITEMS} items have repeated pulls, so the prior, and the accuracy "
+                "with it, is partly a guess; give a prior if you know one"
             )
         if self.converged and (spare := (self.limits.budget or 0) - self.pulls) > 0:
             notes.append(f"pulls left unspent, as the limits or the labels left no use: {spare:,}")
