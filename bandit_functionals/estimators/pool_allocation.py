@@ -77,7 +77,7 @@ class Sketch:
         return (self.guess - cut) * np.sqrt(1 / noise + 1 / self.spread**2)
 
 # %% ../../nbs/estimators/41_pool_allocation.ipynb #3345867e
-LOOK_AHEAD = 1.4
+LOOK_AHEAD = 1.2
 
 
 def priority(sketch: Sketch) -> Floats:

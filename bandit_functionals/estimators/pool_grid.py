@@ -99,17 +99,21 @@ def group(sketch: Sketch) -> tuple[Evidence, Floats]:
     order = np.lexsort(keys)
     starts = np.flatnonzero(np.diff(np.array(keys)[:, order], prepend=np.nan).any(axis=0))
     sizes = np.diff(starts, append=len(se)).astype(float)
-    count, gap, ratio, freedom = (
+    centred = evidence.mean - sketch.centre
+    count, gap, ratio, freedom, drift = (
         np.add.reduceat(column[order], starts) / sizes
         for column in (
             evidence.count,
-            evidence.mean - sketch.centre,
+            centred,
             evidence.ratio,
             evidence.freedom,
+            evidence.drift,
         )
     )
     mean = np.clip(sketch.centre + gap, *evidence.bounds)
-    return replace(evidence, count=count, mean=mean, ratio=ratio, freedom=freedom), sizes
+    return replace(
+        evidence, count=count, mean=mean, ratio=ratio, freedom=freedom, drift=drift
+    ), sizes
 
 # %% ../../nbs/estimators/42_pool_grid.ipynb #701c483f
 @dataclass(frozen=True)

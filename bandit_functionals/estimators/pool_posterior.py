@@ -137,6 +137,27 @@ def _imposed(fit: Fit, slot: int, near: Ints) -> list[Trials]:
         trials.append(_tempered(_try(refit, refit.mass, near, shares), grid))
     return trials
 
+# %% ../../nbs/estimators/43_pool_posterior.ipynb #e5d2154f
+def _ended(fit: Fit, cut: float) -> list[Trials]:
+    """Fits in which nothing lies beyond an edge, from `cut` towards the bulk of the pool."""
+    grid, mixture, u = fit.grid, fit.mode.mixture, fit.mode.u
+    start = 2 * int(np.abs(grid.edges - cut).argmin())
+    outward, trials = 1 if fit.mass[start:].sum() < 0.5 else -1, []
+    for slot in range(start, -1 if outward > 0 else len(fit.mass), -4 * outward):
+        beyond = outward * (fit.slots - slot) >= 0
+        likelihood = np.where(beyond, grid.likelihood[slot, :, None], mixture.likelihood)
+        mode = find_mode(replace(mixture, likelihood=likelihood), u, tolerance=0.05)
+        if mode.objective < fit.mode.objective - 6:
+            break
+        mass, u = mixture.mass(mode.u), mode.u
+        rest, share = fit.on_slots(mass * ~beyond), min(mass @ beyond, 1 - 1e-9)
+        rest = rest / rest.sum() if rest.any() else fit.mass
+        beside = np.clip(slot + np.array([-2, 0, 2]), 0, len(rest) - 1)
+        trials.append(
+            _tempered(_try(replace(fit, mode=mode), rest, beside, np.array([share])), grid)
+        )
+    return trials
+
 # %% ../../nbs/estimators/43_pool_posterior.ipynb #8e4d9728
 LUMP_DRIFT = 0.1
 NEAR = 2.5
@@ -156,13 +177,6 @@ class Worlds:
     weight: Floats  # each world's posterior probability
     chances: Floats  # slots x groups: each item's posterior under the smooth fit
     wobble: Floats  # slots x k: the error of the smooth log-masses is this times N(0, I)
-
-
-def _near_cuts(grid: Grid, sketch: Sketch) -> list[Ints]:
-    """The slots of the edges near each cut; with no such edge, of those among the items."""
-    close = [np.abs(grid.edges - cut) <= NEAR * resolution(sketch, cut) for cut in sketch.cuts]
-    close = [edges for edges in close if edges.any()] or [np.abs(grid.root).min(axis=1) < 4]
-    return [2 * np.flatnonzero(edges) for edges in close]
 
 
 def _variations(fit: Fit, near: Ints) -> list[Trials]:
@@ -208,10 +222,13 @@ def plausible_pools(sketch: Sketch, unseen: float) -> Worlds:
         lumps = lumpy.slots[len(smooth.slots) :] / 2
         finer = (lumps[:, None] + np.arange(-7, 8) / 6).ravel()
         edges = np.union1d(edges, np.interp(finer, np.arange(len(edges)), edges))
-    near = _near_cuts(grid, sketch)
-    trials = _variations(lumpy, np.unique(np.concatenate(near)))
-    for cut, slots in zip(sketch.cuts, near, strict=False):
-        trials += _suspects(lumpy, stiff, sketch.functional, cut, slots)
+    reach = np.array([NEAR * resolution(sketch, cut) for cut in sketch.cuts])
+    near = np.abs(grid.edges[:, None] - sketch.cuts) <= reach
+    trials = _variations(lumpy, 2 * np.flatnonzero(near.any(axis=1)))
+    for cut, close in zip(sketch.cuts, near.T, strict=True):
+        if close.any():
+            trials += _suspects(lumpy, stiff, sketch.functional, cut, 2 * np.flatnonzero(close))
+            trials += _ended(lumpy, cut)
     rest, slot, share, fitted, score = map(np.concatenate, zip(*trials, strict=True))
     best = max(score.max(initial=-np.inf), smooth.mode.objective)
     deficit = np.maximum(max(best - GRACE, smooth.mode.objective) - score, 0)

@@ -130,8 +130,8 @@ class PoolSampler(Estimator):
             if not wanted or state["stalled"]:
                 return state, None
             bill = eps_step(spent, half / eps, len(earlier), rounds_left)
-        evidence = None if planner.even else Evidence.of(ledger[ledger.count > 0], self.task.assume)
-        sketches = [Sketch.of(evidence, each) for each in wanted] if evidence else []
+        readings = [] if planner.even else self._readings(ledger[ledger.count > 0])
+        sketches = [Sketch.of(readings[-1], each) for each in wanted] if readings else []
         ratio = sketches[0].noise_ratio if sketches else 1
         # If the items in hand have had all the pulls they may, only more items can help.
         for most in (bill, 4 * bill + limits.arm_cost):
@@ -148,7 +148,7 @@ class PoolSampler(Estimator):
         if not len(items):
             return [Finding()] * len(task.functionals)
         seen, blank = ledger[items], int(np.sum(ledger.count[ledger.lost] == 0))
-        unseen, evidence = len(ledger) - len(seen) - blank, Evidence.of(seen, task.assume)
+        unseen, readings = len(ledger) - len(seen) - blank, self._readings(seen)
         lost = blank / (blank + len(seen))
         if blank and unseen:
             asked = np.repeat([1.0, 0.0], [blank, len(seen)])
@@ -158,18 +158,27 @@ class PoolSampler(Estimator):
         def find(functional: Functional) -> Finding:
             if is_mean(functional) and not state.get("steered"):
                 return even_mean(seen, unseen, task.confidence, task.assume)
-            if evidence is None:
+            if not readings:
                 return Finding(functional.of(seen.mean))
-            return pool_interval(Sketch.of(evidence, functional), unseen, task.confidence)
+            found = [
+                pool_interval(Sketch.of(r, functional), unseen, task.confidence) for r in readings
+            ]
+            low, high = min(each.low for each in found), max(each.high for each in found)
+            return replace(found[0], low=low, high=high)
 
         findings, bounds = [], task.assume.pull_range(ledger)
         for functional in task.functionals:
             found = worst_case(find, functional, lost, bounds) if blank else find(functional)
             if isinstance(functional, Extreme):
-                guess = Sketch.of(evidence, functional).guess if evidence else seen.mean
+                guess = Sketch.of(readings[0], functional).guess if readings else seen.mean
                 found = replace(found, best_index=int(items[np.argmax(functional.sign * guess)]))
             findings.append(replace(found, notes=self._notes(state, seen, found, unseen, blank)))
         return findings
+
+    def _readings(self, seen: Summary) -> list[Evidence]:
+        """The ways to read the pulls, with the most cautious last; none if the noise is unknown."""
+        plain = Evidence.of(seen, self.task.assume)
+        return [each for each in (plain, plain and plain.heavy_tailed(seen)) if each]
 
     def _notes(
         self, state: State, seen: Summary, found: Finding, unseen: int, blank: int
