@@ -149,10 +149,10 @@ class Evidence:
         knots, heights = self.trend
         for wall, inner in ((0, 1), (-1, -2)):
             if len(knots) > 1 and knots[wall] in self.bounds:
-                # One pull off the wall is about this long; go in by half of one over the count.
-                length = heights[inner] / (knots[inner] - knots[wall])
-                length = np.clip(length / 2 / self.count, *sorted([0, knots[inner] - knots[wall]]))
-                x = (np.maximum if wall == 0 else np.minimum)(x, knots[wall] + length)
+                # Go in as far as half a pull off the wall would move the average.
+                run = knots[inner] - knots[wall]
+                inset = run * np.minimum(heights[inner] / run**2 / 2 / self.count, 1)
+                x = (np.maximum if wall == 0 else np.minimum)(x, knots[wall] + inset)
         return self.ratio * np.interp(x, knots, heights)
 
     @property

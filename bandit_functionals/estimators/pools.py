@@ -25,6 +25,7 @@ from .pool_intervals import pool_interval
 from .pool_mean import even_mean
 from .pool_noise import Evidence
 from bandit_functionals.estimators.pool_rounds import (
+    ENDLESS,
     Planner,
     budget_step,
     eps_step,
@@ -125,11 +126,11 @@ class PoolSampler(Estimator):
             wanted = tuple(f for f, each in zip(wanted, found, strict=True) if not each.within(eps))
             half = max(max(each.high - each.value, each.value - each.low) for each in found)
             earlier = state.get("history", []) if len(answer) else []
-            state = state | {"history": [*earlier, [spent, min(half, 1e300)]]}
+            state = state | {"history": [*earlier, [spent, min(half, ENDLESS)]]}
             state["stalled"] = bool(wanted) and not limits.budget and stalled(state["history"])
             if not wanted or state["stalled"]:
                 return state, None
-            bill = eps_step(spent, half / eps, len(earlier), rounds_left)
+            bill = eps_step(state["history"], eps, rounds_left)
         readings = [] if planner.even else self._readings(ledger[ledger.count > 0])
         sketches = [Sketch.of(readings[-1], each) for each in wanted] if readings else []
         ratio = sketches[0].noise_ratio if sketches else 1
