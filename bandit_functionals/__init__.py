@@ -28,6 +28,8 @@ _HOMES = {
     "analysis.planning": "plan",
     "studies.study": "Study",
     "classification": "classify",
+    "thresholding.labels": "Labels",
+    "thresholding.results": "Labelling",
 }
 
 

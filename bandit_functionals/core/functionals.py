@@ -25,8 +25,9 @@ class Functional(ABC):
         """The value for a frozen SciPy distribution, or for a sample with optional weights."""
         if hasattr(population, "pmf"):
             first, last = population.ppf([1e-15, 1 - 1e-15])
-            points = np.asarray(getattr(population.dist, "xk", np.arange(first, last + 1)), float)
-            points = points - points[0] + first
+            listed = getattr(getattr(population, "dist", population), "xk", None)
+            points = np.arange(first, last + 1) if listed is None else np.asarray(listed, float)
+            points = points - points[0] + (first if listed is None else population.support()[0])
             return self.of(points, population.pmf(points))
         if hasattr(population, "ppf"):
             return self.of_continuous(population)

@@ -1,0 +1,143 @@
+"""The known methods, each tuned with the truth.
+
+Every peer averages one score over independent arms, so its mean squared error at any budget is
+bias^2 + variance x pulls an arm / budget. We measure those three numbers for each setting on one
+large sample of arms. A quantile's error is the error of the share below the true quantile, divided
+by the true density; a range mean is scored with its true cut points.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+import bandit_functionals as bf
+from bandit_functionals.core.checks import Floats
+from bandit_functionals.core.summaries import Summary
+from benchmarks.problems import Problem
+
+DEPTHS = sorted({int(base * 2**k) for base in (1, 1.5) for k in range(12)})
+BARRIERS = 2 ** np.arange(0, 5.6, 0.25)
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A method's settings, from shallow to deep."""
+
+    bias: Floats
+    bias_se: Floats
+    variance: Floats
+    pulls: Floats
+
+    def rmse(self, budget: float) -> tuple[float, float]:
+        """The error of the best setting, and its Monte Carlo standard error.
+
+        A setting is charged the largest bias of any deeper one, so that a chance zero of the bias
+        cannot win. The square of a bias is corrected for its own Monte Carlo error.
+        """
+        squared = np.maximum(self.bias**2 - self.bias_se**2, 0)
+        charged = np.maximum.accumulate(squared[::-1])[::-1]
+        errors = np.sqrt(charged + self.variance * self.pulls / budget)
+        best = np.argmin(errors)
+        se = np.hypot(self.bias[best], self.bias_se[best]) * self.bias_se[best] / errors[best]
+        return float(errors[best]), float(se)
+
+
+def _score(problem: Problem, functional: Any) -> tuple[Callable[[Floats], Floats], list[float]]:
+    """The score whose mean moves as the functional does, and the points where it breaks."""
+    if not isinstance(functional, bf.Ranks):
+        return functional.payoff, list(functional.jumps)
+    ((low, high),) = functional.ranges
+    cuts = [
+        problem.truth(bf.Quantile(level)) if 0 < level < 1 else np.inf * (level - 0.5)
+        for level in (low, high)
+    ]
+    if low < high:
+        return lambda x: np.clip(x, *cuts) / (high - low), [c for c in cuts if np.isfinite(c)]
+    step = 0.1 * min(low, 1 - low)
+    ends = [problem.truth(bf.Quantile(low + sign * step)) for sign in (-1, 1)]
+    return lambda x: (x > cuts[0]) * (ends[1] - ends[0]) / (2 * step), cuts[:1]
+
+
+def _sample_arms(
+    problem: Problem, points: list[float], size: int, rng: Generator
+) -> tuple[Any, Floats]:
+    """About `size` arms and their weights, with those near `points` over-represented."""
+    arms = problem.bandit.new_arms(20 * size, rng)
+    means = problem.means(arms)
+    ranks = np.argsort(np.argsort(means)) / len(means)
+    chance = np.zeros(len(means))
+    for point in points:
+        level = np.mean(means <= point)
+        chance += (np.abs(ranks - level) + 0.3 * min(level, 1 - level)) ** -1
+    chance = np.minimum(chance * size / chance.sum(), 1)
+    kept = rng.random(len(means)) < chance
+    return arms[kept], 1 / chance[kept] / np.sum(1 / chance[kept])
+
+
+def _pull(problem: Problem, arms: Any, count: int, rng: Generator) -> Summary:
+    seen = Summary.empty(len(arms))
+    size = len(arms) if problem.bandit.closed_form else max(1, 2**16 // count)
+    for start in range(0, len(arms), size):
+        some = arms[start : start + size]
+        seen.put(
+            slice(start, start + size), problem.bandit.sample(some, np.full(len(some), count), rng)
+        )
+    return seen
+
+
+def _sequential(
+    problem: Problem, arms: Any, sd: Floats, threshold: float, rng: Generator
+) -> tuple[Floats, Floats]:
+    """For each barrier and arm: the side on which the sum of pulls left, and after how many."""
+    side, pulls = np.zeros((2, len(BARRIERS), len(arms)), np.float32)
+    passed, total = np.zeros(len(arms), int), np.zeros(len(arms))
+    active, count = np.arange(len(arms)), 0
+    while active.size:
+        count += 1
+        total[active] += problem.bandit.pull(arms[active], rng) - threshold
+        crossing = active
+        while crossing.size:
+            crossing = crossing[
+                np.abs(total[crossing]) >= BARRIERS[passed[crossing]] * sd[crossing]
+            ]
+            side[passed[crossing], crossing] = np.sign(total[crossing])
+            pulls[passed[crossing], crossing] = count
+            passed[crossing] += 1
+            crossing = crossing[passed[crossing] < len(BARRIERS)]
+        active = active[passed[active] < len(BARRIERS)]
+    return side, pulls
+
+
+def measure(
+    problem: Problem, functional: bf.Functional, rng: Generator, size: int = 60_000
+) -> dict[str, Peer]:
+    """Uniform sampling, the jackknife and, for a share or quantile, sequential sampling."""
+    score, points = _score(problem, functional)
+    is_range = isinstance(functional, bf.Ranks) and functional.width > 0
+    arms, weights = _sample_arms(problem, points, size * (3 if is_range else 1), rng)
+    exact = score(problem.means(arms))
+
+    def peer(scores: Any, pulls: Any) -> Peer:
+        errors = np.asarray(scores, dtype=float) - exact
+        bias = errors @ weights
+        bias_se = np.sqrt((errors - bias[:, None]) ** 2 @ weights**2)
+        variance = (errors + exact - (bias + exact @ weights)[:, None]) ** 2 @ weights
+        return Peer(bias, bias_se, variance, np.asarray(pulls, dtype=float))
+
+    seen, means = Summary.empty(len(arms)), {}
+    for more, depth in zip(np.diff(DEPTHS, prepend=0), DEPTHS, strict=True):
+        seen += _pull(problem, arms, int(more), rng)
+        means[depth] = seen.mean
+    even = [m for m in DEPTHS if m % 2 == 0]
+    halves = {m: score(means[m // 2]) + score(2 * means[m] - means[m // 2]) for m in even}
+    peers = {
+        "uniform": peer([score(means[m]) for m in DEPTHS], DEPTHS),
+        "jackknife": peer([2 * score(means[m]) - halves[m] / 2 for m in even], even),
+    }
+    if not is_range:
+        side, pulls = _sequential(problem, arms, np.sqrt(seen.variance), points[0], rng)
+        peers["sequential"] = peer(score(points[0] + side), pulls @ weights)
+    return peers
