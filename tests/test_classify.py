@@ -95,6 +95,17 @@ def test_a_thin_budget_still_learns_the_spread():
     )
 
 
+def test_one_pull_an_item_is_as_good_as_trusting_each_answer():
+    def trial(seed):
+        rates = np.random.default_rng(seed).beta(0.4, 0.1, 1000)
+        result = bf.classify(bf.Pool(rates, flip), 0.5, 1000, rng=seed + 1)
+        trusting = np.maximum(rates, 1 - rates).mean()
+        return np.mean(result.labels == (rates > 0.5)) - trusting
+
+    # Labelling by the majority of the pool, as a prior fitted to single answers can, loses 0.1.
+    assert np.mean(repeat(trial, "one each", 10, jobs=1)) > -0.03
+
+
 def test_a_large_budget_is_used_on_close_calls():
     result = bf.classify(
         bf.Pool([0.1, 0.498, 0.502, 0.9], lambda x, rng: flip(np.array(x), rng)), 0.5, 10**6, rng=0
