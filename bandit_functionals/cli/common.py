@@ -67,7 +67,7 @@ _FUNCTIONALS = {
 }
 
 
-def _functionals(options: dict[str, Any]) -> "list[Functional]":
+def _functionals(options: dict[str, Any], required: bool) -> "list[Functional]":
     """Take the functionals' options out of `options`, and build what they ask for."""
     from bandit_functionals.core import functionals
 
@@ -78,19 +78,19 @@ def _functionals(options: dict[str, Any]) -> "list[Functional]":
         for each in given if numbers else [()] * given:
             arguments = each if isinstance(each, tuple) else (each,)
             built.append(getattr(functionals, name)(*arguments, *tail))
-    if not built:
+    if required and not built:
         raise ValueError(
             "say what to estimate, such as --median, --quantile 0.1 or --share-below 0.5"
         )
     return built
 
 
-def functional_options(command: Command) -> Command:
+def functional_options(command: Command, *, required: bool = True) -> Command:
     """Add --median, --quantile and the rest, and pass what they ask for as `functionals`."""
 
     @wraps(command)
     def run(*arguments: Any, **options: Any) -> Any:
-        functionals = _functionals(options)
+        functionals = _functionals(options, required)
         return command(*arguments, functionals=functionals, **options)
 
     decorated: Command = run

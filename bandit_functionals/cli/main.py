@@ -9,6 +9,7 @@ __all__ = ['main']
 import click
 
 from .common import Program
+from .tables import analyze, plan
 
 # %% ../../nbs/cli/09_main.ipynb #b28b7af6
 @click.group(
@@ -17,3 +18,7 @@ from .common import Program
 @click.version_option(package_name="bandit-functionals")
 def main() -> None:
     """Quantiles, shares and extremes of hidden means, from noisy observations."""
+
+
+for command in (analyze, plan):
+    main.add_command(command)
