@@ -79,16 +79,16 @@ def as_values(answer: ArrayLike) -> NDArray[Any]:
 def make_pulls(
     pull: Pull, arms: Arms, count: Ints, calls: Iterable[tuple[int, Generator]]
 ) -> tuple[Summary, BaseException | None]:
-    """Pull `arms[i]` `count[i]` times. Each of `calls` is the number made by its end, and a rng."""
-    repeated = np.repeat(arms, count, axis=0)
-    values, made, boolean = np.empty(len(repeated)), 0, True
+    """Pull `arms[i]` `count[i]` times. Each of `calls` is the i to stop before, and a rng."""
+    values, start, made, boolean = np.empty(count.sum()), 0, 0, True
     failure: BaseException | None = None
     try:
         for stop, rng in calls:
-            part = values[made:stop] = _call(pull, repeated[made:stop], rng)
+            part = _call(pull, arms[start:stop].repeat(count[start:stop], axis=0), rng)
+            values[made : made + len(part)] = part
             # A missing value is no sign that the others are not booleans.
             boolean = boolean and (part.dtype.kind == "b" or not np.isfinite(part).all())
-            made = stop
+            start, made = stop, made + len(part)
     except BaseException as error:
         failure = error
     with np.errstate(invalid="ignore"):
@@ -145,7 +145,7 @@ class Bandit:
 
     def sample(self, arms: Arms, count: Ints, rng: Generator) -> Summary:
         """Pull `arms[i]` `count[i]` times through `pull`, and check what it returns."""
-        summary, failure = make_pulls(self.pull, arms, count, [(int(count.sum()), rng)])
+        summary, failure = make_pulls(self.pull, arms, count, [(len(arms), rng)])
         if failure is not None:
             raise failure
         return summary

@@ -32,7 +32,7 @@ def count_chunks(pulls: int, spent: int, size: int | None) -> int:
     """The chunks for a round of `pulls`, after `spent` others. `size` is the user's own limit."""
     if size is not None:
         return math.ceil(pulls / size)
-    most = min(CHUNK_SIZE, 2 * math.isqrt(spent + pulls))
+    most = min(CHUNK_SIZE, 4 * math.isqrt(spent + pulls))
     return min(pulls, 64 * math.ceil(pulls / (64 * most)))
 
 # %% ../../nbs/core/09_chunks.ipynb #4a527377
@@ -83,7 +83,7 @@ def _work(
     streams: tuple[int, int],
     home: int,
 ) -> Batch:
-    """Make one batch. `calls` maps each chunk to the number of pulls made by its end."""
+    """Make one batch. `calls` maps each chunk to the row of `arms` that it stops before."""
     start, left, (seed, first) = time.perf_counter(), range(0), streams
 
     def timed_calls() -> Iterator[tuple[int, np.random.Generator]]:
@@ -151,7 +151,7 @@ class Workers:
                     todo.appendleft(span[length:])
                 start, stop = span.start, span.start + length
                 pieces = slice(chunks.firsts[start], chunks.firsts[stop])
-                stops = chunks.edges[start + 1 : stop + 1] - chunks.edges[start]
+                stops = chunks.firsts[start + 1 : stop + 1] - pieces.start
                 calls = dict(enumerate(stops.tolist(), start))
                 held, count = arms[chunks.rows[pieces]], chunks.pulls[pieces]
                 yield self.pull, held, count, pieces, calls, (seed, first), os.getpid()
@@ -172,7 +172,7 @@ class Workers:
         """The chunks of `size` pulls in the next batch. Towards the end, batches shrink."""
         timely = self._seconds / max(self._pace * size, 1e-9)
         if self.n_workers == 1:
-            return max(1, int(min(timely, 2 * CHUNK_SIZE / size, waiting)))
+            return max(1, int(min(timely, 4 * CHUNK_SIZE / size, waiting)))
         return max(1, int(min(timely, 32 * CHUNK_SIZE / size, waiting / (2 * self.n_workers or 2))))
 
     def _run(self, jobs: Iterator[tuple[Any, ...]]) -> Generator[Batch, None, None]:

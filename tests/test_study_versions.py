@@ -1,0 +1,161 @@
+"""Files of format version 1 open whole and carry on, whatever has become of the policies.
+
+The files in `version_1/` were written once, by `make_files` below, and are never made again.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import ndtri
+from scripted import Meter, finish, normal
+
+import bandit_functionals as bf
+from bandit_functionals.estimators.multilevel import Multilevel
+from bandit_functionals.estimators.pools import PoolSampler
+from bandit_functionals.studies.store import Mark, Store
+
+FOLDER = Path(__file__).with_name("version_1")
+ITEMS = ["007", "=1+1", "Zoë", *(f"item {k}" for k in range(17))]
+TERMS = {"budget": 3000, "max_rounds": 10, "rng": 1}
+
+
+def scattered(numbers):
+    """Standard normal values that depend on no release's random generator."""
+    return ndtri((np.asarray(numbers) + 1) ** 2 * 618_031 % 1_000_003 / 1_000_003)
+
+
+def measure(batch):
+    arms = batch["arm"] if batch["arm"].dtype.kind == "i" else batch["arm"].map(ITEMS.index)
+    return scattered(arms) + scattered(batch["ticket"] + 10_000)
+
+
+def checkpointed(pull, path, **options):
+    bandit = bf.Bandit(normal, pull)
+    return bf.estimate(bandit, bf.Median(), checkpoint=path, chunk_size=40, **TERMS | options)
+
+
+def make_files():
+    FOLDER.mkdir()
+    study = bf.Study.create(FOLDER / "halfway.db", bf.Median(), **TERMS)
+    study.give_up(2)
+    while study.status().pulls < 700:
+        batch = study.ask()
+        study.tell(batch["ticket"], measure(batch))
+    batch = study.ask()[::2]
+    study.tell(batch["ticket"], measure(batch))
+    both = [bf.Quantile(0.25), bf.ShareAbove(0)]
+    finish(bf.Study.create(FOLDER / "finished.db", both, 0.01, 600, items=ITEMS, rng=1), measure)
+    pull = Meter(fault=OSError())
+    for path, call in (None, 5), (FOLDER / "checkpoint.db", 25):
+        pull.fails_at = call
+        with pytest.raises(bf.PullError):
+            checkpointed(pull, path, resume=path and bf.interrupted())
+    facts = {path.stem: facts_of(bf.Study.open(path)) for path in sorted(FOLDER.iterdir())}
+    (FOLDER / "facts.json").write_text(json.dumps(facts, indent=1) + "\n")
+
+
+def facts_of(study):
+    results = np.ravel([study.result()])
+    seen = results[0].summary
+    return {
+        "status": study.status().to_dict(),
+        "sums": [seen.count @ np.arange(len(seen)) / 1, seen.mean.sum(), seen.squares.sum()],
+        "intervals": [[each.low, each.value, each.high] for each in results],
+    }
+
+
+@pytest.fixture(params=["as they are", "replaced"])
+def replaced(request, monkeypatch):
+    """Play a later release: other names, and a failure if a state of the old ones is read."""
+
+    def renew(policy):
+        def step(self, state, *rest):
+            assert not state or state["layout"] == "later"
+            inner = {key: value for key, value in state.items() if key != "layout"}
+            new, request = old_step(self, inner, *rest)
+            return new and new | {"layout": "later"}, request
+
+        old_step = policy.step
+        monkeypatch.setattr(policy, "name", "a later policy")
+        monkeypatch.setattr(policy, "step", step)
+
+    if request.param == "replaced":
+        renew(Multilevel)
+        renew(PoolSampler)
+    return request.param == "replaced"
+
+
+@pytest.fixture
+def copies(tmp_path):
+    return shutil.copytree(FOLDER, tmp_path / "copies")
+
+
+@pytest.fixture
+def facts():
+    return json.loads((FOLDER / "facts.json").read_text())
+
+
+def test_the_files_hold_every_kind_of_entry(copies):
+    kinds = set()
+    for store in map(Store, copies.glob("*.db")):
+        with store.transaction():
+            kinds |= {kind for kind, _ in store.entries(Mark())}
+    assert kinds == {"start", "question", "arms", "step", "told", "lost", "pulled", "ledger"}
+
+
+@pytest.mark.parametrize("name", ["halfway", "finished", "checkpoint"])
+def test_a_file_opens_whole_without_running_a_policy(copies, facts, replaced, name, monkeypatch):
+    for policy in Multilevel, PoolSampler:
+        monkeypatch.setattr(policy, "step", lambda *_: pytest.fail("a policy was run"))
+    study = bf.Study.open(copies / f"{name}.db")
+    found = facts_of(study)
+    assert found["status"] == facts[name]["status"]
+    assert found["sums"] == pytest.approx(facts[name]["sums"])
+    if name != "checkpoint":
+        seen = study.observations()
+        assert len(seen) == found["status"]["pulls"]
+        np.testing.assert_allclose(seen["value"], measure(seen), atol=1e-6)
+    assert study.path.read_bytes() == (FOLDER / f"{name}.db").read_bytes()
+
+
+def test_a_study_carries_on_from_the_middle_of_a_round(copies, facts, replaced):
+    study = bf.Study.open(copies / "halfway.db")
+    seen, waiting = study.observations(), study.ask()
+    assert len(waiting) == facts["halfway"]["status"]["outstanding"] > 0
+    assert seen["chance"].min() < 1
+    result = finish(study, measure)
+    assert len(seen) + len(waiting) < result.pulls <= 3000
+    assert abs(result.value) < result.high - result.low < 1.5
+    after = study.observations().set_index("ticket")
+    pd.testing.assert_frame_equal(after.loc[seen["ticket"]].reset_index(), seen)
+    assert after.loc[waiting["ticket"], "arm"].tolist() == waiting["arm"].tolist()
+    assert 2 not in set(after["arm"])
+
+
+def test_a_finished_study_keeps_its_result_and_can_be_extended(copies, facts, replaced):
+    study = bf.Study.open(copies / "finished.db")
+    if replaced:
+        assert facts_of(study)["intervals"] == facts["finished"]["intervals"]
+    assert study.ask().empty
+    assert study.result()[0].table["arm"].tolist() == ITEMS
+    study.extend(budget=1500)
+    quartile, _ = finish(study, measure)
+    assert 600 < quartile.pulls <= 1500
+    truth = bf.Quantile(0.25).of(scattered(range(20)))
+    assert abs(quartile.value - truth) < quartile.high - quartile.low < 1
+
+
+def test_a_checkpoint_carries_on(copies, facts, replaced):
+    pull = Meter()
+    result = checkpointed(pull, copies / "checkpoint.db")
+    assert result.pulls == facts["checkpoint"]["status"]["pulls"] + pull.paid <= 3000
+    assert abs(result.value) < result.high - result.low < 1.5
+    assert bf.Study.open(copies / "checkpoint.db").result() == result
+
+
+if __name__ == "__main__":
+    make_files()
