@@ -44,6 +44,15 @@ def _trend_worth(ratio: Floats, freedom: Floats) -> float:
     alike = np.mean(np.sqrt(ratio) / shortfall) ** 2 / ratio.mean() if ratio.any() else 1
     return float(np.clip(0.5 / max(1 - alike, 1e-9), 4, 30))
 
+# %% ../../nbs/estimators/40_pool_noise.ipynb #9d1f8737
+def _surprise(seen: Summary) -> float:
+    """A factor for the variances, above 1 if some pull lies too far out for Gaussian noise."""
+    farthest = max(seen.high - seen.mean.max(), seen.mean.min() - seen.low)
+    if np.isinf(farthest):
+        return 1.0
+    pulls, score = seen.count.sum(), farthest**2 * (seen.count - 1).sum() / seen.squares.sum()
+    return float(np.clip(1 + 10 * (score - 2 * np.log(pulls)) / pulls, 1, 4))
+
 # %% ../../nbs/estimators/40_pool_noise.ipynb #dd8dc465
 def _bend(ratio: Floats) -> Floats:
     """The factor c above, for this ratio of the trend at the average to the trend at x."""
@@ -110,6 +119,8 @@ class Evidence:
         freedom = np.minimum(freedom, events.min(axis=0, initial=np.inf))
         own = np.nan_to_num(seen.variance)
         ratio = (worth + freedom * own / typical) / (worth + freedom)
+        if not walls.any():
+            ratio *= _surprise(seen)
         drift = 4 / worth / np.sqrt(freedom + 1)
         freedom = np.minimum(worth + count - 1, (count - 1).sum())
         low, high = np.where(walls, ends, bounds).tolist()
