@@ -96,7 +96,7 @@ def _read_delimited(
             for line in head.splitlines()
             if all(_loose(name) in _loose(line) for name in wanted)
         )
-        header = next(naming, "") if wanted else ""
+        header = "".join(naming) if wanted else ""
         candidates = "".join(mark for mark in formats.DELIMITERS if mark in header)
         delimiter = formats.find_delimiter(head, candidates or formats.DELIMITERS)
     elif len(delimiter.encode()) != 1:

@@ -9,6 +9,7 @@ __all__ = ['MOST_PLANNED_ARMS', 'MOST_PLANNED_PULLS', 'Design', 'Plan', 'plan']
 import math
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 # %% ../../nbs/analysis/11_planning.ipynb #59b03536
 MOST_PLANNED_ARMS, MOST_PLANNED_PULLS = 10**6, 2**20
-_SIMULATED_ARMS = 10_000
+_SIMULATED_ARMS = 6000
 
 
 class Design(NamedTuple):
@@ -71,41 +72,44 @@ class _Search:
     def cheapest(self) -> float:
         return (self.task.pool_size or 10) * (self.fewest + self.task.limits.arm_cost)
 
-    def best(self, budget: float, runs: int = 3) -> Design:
+    def dearest(self) -> float:
+        arms = self.task.pool_size or MOST_PLANNED_ARMS
+        return arms * (MOST_PLANNED_PULLS + self.task.limits.arm_cost)
+
+    def best(self, budget: float, runs: int = 2) -> Design:
         """The narrowest design that this budget pays for."""
         price, items = self.task.limits.arm_cost, self.task.pool_size
         most = int(np.clip(budget / (items or 10) - price + 1e-9, self.fewest, MOST_PLANNED_PULLS))
-        counts = [most]
-        if not items:
-            fewest = np.clip(budget / MOST_PLANNED_ARMS - price, self.fewest, most)
-            counts = np.unique(
-                np.rint(np.clip(2 ** (np.arange(41) / 2), fewest, most)).astype(int)
-            ).tolist()
-        designs: dict[int, Design] = {}
+        fewest = (
+            most if items else int(np.clip(budget / MOST_PLANNED_ARMS - price, self.fewest, most))
+        )
 
-        def design(at: int) -> Design:
-            if (at := min(max(at, 0), len(counts) - 1)) not in designs:
-                arms = items or min(int(budget / (counts[at] + price) + 1e-9), MOST_PLANNED_ARMS)
-                designs[at] = self.forecast(arms, counts[at], runs)
-            return designs[at]
-
-        def score(at: int) -> float:
-            return design(at - 1).eps + 2 * design(at).eps + design(at + 1).eps
+        @cache
+        def design(pulls: int) -> Design:
+            arms = items or min(int(budget / (pulls + price) + 1e-9), MOST_PLANNED_ARMS)
+            return self.forecast(arms, pulls, runs)
 
         last = self.tried[-1] if self.tried else None
         guess = last.pulls_per_arm * math.sqrt(budget / last.cost) if last else budget ** (1 / 3)
-        at = int(np.abs(np.log(np.divide(counts, guess))).argmin())
-        for way in (-1, 1):
-            while 0 <= at + way < len(counts) and (
-                score(at + way) < score(at) or (way < 0 and math.isinf(score(at)))
-            ):
-                at += way
-        self.tried.append(design(at))
+        for _ in range(8):
+            ladder = 2 ** (round(math.log2(np.clip(guess, fewest, most))) + np.arange(-2.0, 3))
+            counts = np.unique(np.clip(ladder, fewest, most).astype(int))
+            reached = np.array([design(count).eps for count in counts.tolist()])
+            usable = np.isfinite(reached) & (reached > 0)
+            guess = counts[reached.argmin()]
+            if usable.sum() > 3:
+                tried = np.log(counts[usable])
+                between = np.linspace(tried[0], tried[-1], 41)
+                parabola = np.polyfit(tried, np.log(reached[usable]), 2)
+                guess = round(np.exp(between[np.polyval(parabola, between).argmin()]))
+            if counts[0] < guess < counts[-1] or guess in (fewest, most):
+                break
+        self.tried.append(design(int(guess)))
         return self.tried[-1]
 
     def reaching(self, eps: float, most: float) -> Design:
         """About the cheapest design that reaches `eps`, or else the best that `most` pays for."""
-        most = min(most, (self.task.pool_size or MOST_PLANNED_ARMS) * MOST_PLANNED_PULLS)
+        most = min(most, self.dearest())
         pilot, power = self.bandit.analysis.table, 0.4
         budget, last = float(np.clip(max(pilot.count.sum(), 2000), self.cheapest(), most)), None
         for _ in range(12):
@@ -140,6 +144,21 @@ class _Search:
                 break
             found = self.forecast(*bigger, 15)
         return found
+
+    def curve(self, design: Design) -> tuple[Design, ...]:
+        """The design, among the best at smaller and larger budgets."""
+        found = [design]
+        for factors in ((1 / 4, 1 / 16), (4, 16)):
+            self.tried.append(design)
+            for budget in design.cost * np.array(factors):
+                if self.cheapest() <= budget <= self.dearest():
+                    found.append(self.best(budget, runs=1))
+        # A larger budget can always do what a smaller one does.
+        found.sort(key=lambda each: each.cost)
+        narrowest = np.minimum.accumulate([each.width for each in found])
+        return tuple(
+            d for d, w in zip(found, narrowest, strict=True) if d is design or d.width == w
+        )
 
     def _grown(self, design: Design, factor: float, most: float) -> tuple[int, int]:
         budget, price = min(design.cost * factor, most), self.task.limits.arm_cost
@@ -284,18 +303,9 @@ def plan(
         )
     if eps is None:
         assert budget is not None
-        design = search.forecast(*search.best(budget, runs=5)[:2], runs=15)
+        design = search.forecast(*search.best(budget, runs=4)[:2], runs=15)
     else:
         design = search.reaching(eps, budget or math.inf)
-    curve = [design]
-    for factors in ((1 / 4, 1 / 16), (4, 16)):
-        search.tried.append(design)
-        curve += [
-            search.best(design.cost * f, runs=1)
-            for f in factors
-            if design.cost * f >= search.cheapest()
-        ]
-
     notes = list(fit.notes)
     if eps is not None and design.eps > eps:
         notes.append(f"No design within the limits reaches eps={eps:g}; this is the nearest.")
@@ -313,6 +323,6 @@ def plan(
         **design._asdict(),
         adaptive_cost=None if adaptive is None else adaptive.pulls + arm_cost * adaptive.n_arms,
         adaptive_width=None if adaptive is None else adaptive.high - adaptive.low,
-        curve=tuple(sorted(curve, key=lambda each: each.cost)),
+        curve=search.curve(design),
         notes=tuple(notes),
     )

@@ -20,7 +20,7 @@ from ..mixture.grids import SLICES
 from ..mixture.likelihoods import Levels, Measurements, Noise
 
 # %% ../../nbs/analysis/10_simulation.ipynb #33170851
-_MOST_VALUES = 10**5
+_MOST_VALUES = 8  # of an arm
 
 
 class FittedBandit(Bandit):
@@ -70,7 +70,7 @@ class FittedBandit(Bandit):
         if isinstance(self.noise, Levels):
             return self._tallied(self.noise, arms, pulls, rng)
         sd = np.sqrt(self.noise.variance(arms))
-        if pilot.se is None and n_arms * pulls <= _MOST_VALUES:
+        if pilot.se is None and pulls <= _MOST_VALUES:
             table = Table.from_values(rng.normal(arms[:, None], sd[:, None], (n_arms, pulls)))
         else:
             # So many values leave no doubt about the noise, and their averages are enough.

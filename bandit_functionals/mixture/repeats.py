@@ -24,7 +24,7 @@ def _quadruples(table: Table) -> tuple[Ints, Floats]:
     arms = np.flatnonzero(table.count > 1)
     keys = table.summary.squares[arms], table.mean[arms] - table.mean.min()
     arms = arms[np.lexsort([np.round(key / (key.max() or 1), 7) for key in keys])]
-    draws = int(np.clip(2 * table.count.sum(), 4000, 200_000))
+    draws = int(np.clip(2 * np.minimum(table.count, 50).sum(), 4000, 100_000))
     picked = np.arange(draws) * len(arms) // draws
     kept, owner = np.unique(picked, return_inverse=True)
     part = table[arms[kept]]
@@ -119,11 +119,12 @@ def with_fitted_noise(sample: Sample, table: Table) -> Sample:
 
     half_square, variance = (a - b) ** 2 / 2, np.ones(CELLS)
     noise, designs = sample.noise, _designs(grid, table.summary.low, table.summary.high)
-    for _ in range(6):
+    for turn in range(6):
         group, chances = given_rest(2, noise)
         size, scatter = np.bincount(group), np.var(half_square / (chances @ variance)[group])
         observed, precision = np.bincount(group, half_square) / size, size * worth / max(scatter, 2)
         log_variance, error = _variance_curve(observed, precision, chances, designs)
+        change = prior @ np.abs(log_variance - np.log(variance))
         variance = np.exp(log_variance)
         fourth = np.mean(2 * half_square**2 / (chances @ variance**2)[group])
 
@@ -140,6 +141,8 @@ def with_fitted_noise(sample: Sample, table: Table) -> Sample:
         noise = fitted = Measurements(
             grid.centres, variance * sd**2, skews, within, 3 * (square - 1)
         )
+        if turn and change < 0.01:
+            break
     directions = np.linalg.svd(error * np.sqrt(prior)[:, None], full_matrices=False)[2][:2]
     shifts = np.clip(np.kron(directions, [[2], [-2]]) @ error.T, -3, 3)
     rivals = tuple(replace(fitted, variances=fitted.variances * np.exp(shift)) for shift in shifts)

@@ -25,7 +25,7 @@ def plot_plan(advice: Plan, ax: Axes | None = None) -> Axes:
     ax.plot(advice.cost, advice.width, "o", color="C1", markersize=10, label="the plan")
     if advice.adaptive_cost is not None and advice.adaptive_width is not None:
         ax.plot(advice.adaptive_cost, advice.adaptive_width, "C2D", label="adapting")
-    ax.margins(0.15)
+    ax.margins(0.2, 0.15)
     ax.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
     ax.yaxis.set_major_formatter("{x:g}")
     ax.set(xlabel="budget, in pulls", ylabel="width of the interval", title=repr(advice.functional))
