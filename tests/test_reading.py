@@ -46,6 +46,8 @@ SAVED = {
     "spaces": CLEAN.replace(",", " , "),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "all quoted": '"' + CLEAN.rstrip().replace(",", '","').replace("\n", '"\n"') + '"',
+    "no-break space": CLEAN.replace("007,1.5", "007\u00a0,1.5"),
+    "NUL in a title": "A\0\n" + CLEAN,
     "joined files": CLEAN + CLEAN,
     "total row": CLEAN + "Total,4.25\n",
     "footnote": CLEAN + "\nExported on Friday\n",

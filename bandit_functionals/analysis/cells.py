@@ -38,7 +38,8 @@ def refuse(column: Column, bad: Bools, problem: str) -> None:
 def as_name(cell: object) -> str:
     """One cell as a name."""
     whole = isinstance(cell, float) and cell.is_integer()
-    return unicodedata.normalize("NFC", f"{cell:.0f}" if whole else str(cell)).strip()
+    text = f"{cell:.0f}" if whole else str(cell)
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip()
 
 
 def as_names(column: Column) -> tuple[Ints, NDArray[np.object_]]:

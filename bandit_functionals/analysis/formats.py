@@ -64,7 +64,7 @@ def find_delimiter(head: str, candidates: str = DELIMITERS) -> str:
     """The delimiter, among `candidates`, of the text that begins with `head`."""
     from clevercsv import Detector
 
-    dialect = Detector().detect(head, delimiters=list(candidates))
+    dialect = Detector().detect(head.replace("\0", ""), delimiters=list(candidates))
     return (dialect and dialect.delimiter) or candidates[0]
 
 
