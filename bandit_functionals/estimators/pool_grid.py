@@ -15,42 +15,35 @@ from scipy.special import ndtr
 from ..core.checks import Floats
 from .pool_allocation import Sketch
 from .pool_noise import Evidence
+from ..mixture.likelihoods import Noise
 
 # %% ../../nbs/estimators/42_pool_grid.ipynb #160bbfbc
 @dataclass(frozen=True)
 class Axis:
     """A scale on which the pool has a width of about 1, and no long tails."""
 
-    ends: tuple[float, float] | None  # the two values, if the pulls take only two
-    centre: float = 0.0
-    spread: float = 1.0
+    family: Noise
+    centre: float
+    spread: float
 
     @classmethod
     def of(cls, sketch: Sketch) -> Self:
         """The axis for a sketched pool."""
-        ends = sketch.evidence.bounds if sketch.evidence.trend is None else None
-        low, centre, high = np.quantile(cls(ends)._straight(sketch.guess), [0.1, 0.5, 0.9])
-        if ends:
-            slope = np.sqrt(max((sketch.centre - ends[0]) * (ends[1] - sketch.centre), 0))
-            return cls(ends, centre, sketch.spread / max(slope, sketch.spread))
+        family, (lowest, highest) = sketch.evidence.family, sketch.evidence.bounds
+        low, centre, high = np.quantile(family.straighten(sketch.guess), [0.1, 0.5, 0.9])
+        if sketch.evidence.trend is None:
+            noise = np.sqrt(max((sketch.centre - lowest) * (highest - sketch.centre), 0))
+            return cls(family, centre, sketch.spread / max(noise, sketch.spread) / 2)
         bulk = (high - low) / 2 + np.median(sketch.doubt) + 5 * sketch.spread / len(sketch.guess)
-        return cls(ends, centre, min(sketch.spread, bulk))
-
-    def _straight(self, x: Floats) -> Floats:
-        if self.ends is None:
-            return x
-        return np.arcsin(np.clip(2 * (x - self.ends[0]) / (self.ends[1] - self.ends[0]) - 1, -1, 1))
+        return cls(family, centre, min(sketch.spread, bulk))
 
     def place(self, x: Floats) -> Floats:
         """Where the values `x` lie on this scale."""
-        return 1.5 * np.arcsinh((self._straight(x) - self.centre) / (1.5 * self.spread))
+        return 1.5 * np.arcsinh((self.family.straighten(x) - self.centre) / (1.5 * self.spread))
 
     def value(self, place: Floats) -> Floats:
         """The inverse of `place`."""
-        x = self.centre + 1.5 * self.spread * np.sinh(place / 1.5)
-        if self.ends is None:
-            return x
-        return np.asarray(self.ends[0] + (self.ends[1] - self.ends[0]) * (1 + np.sin(x)) / 2)
+        return self.family.bend(self.centre + 1.5 * self.spread * np.sinh(place / 1.5))
 
 # %% ../../nbs/estimators/42_pool_grid.ipynb #4680cad3
 def resolution(sketch: Sketch, cut: float) -> float:

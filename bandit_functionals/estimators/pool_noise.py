@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import entr, gammaln
 
 from ..core.checks import Floats
 from ..core.summaries import Summary
 from ..core.tasks import Assumptions
+from ..mixture.likelihoods import Levels, Measurements, Noise
 
 # %% ../../nbs/estimators/40_pool_noise.ipynb #e3dabd56
 def _variance_trend(mean: Floats, variance: Floats, weight: Floats) -> tuple[Floats, Floats]:
@@ -167,6 +168,11 @@ class Evidence:
         return self.ratio * np.interp(x, knots, heights)
 
     @property
+    def family(self) -> Noise:
+        """The kind of noise: two-valued, or measurements on a line."""
+        return Levels(*self.bounds, np.zeros(2)) if self.trend is None else Measurements()
+
+    @property
     def se(self) -> Floats:
         """The standard error of each item's average."""
         return np.sqrt(self.variance(self.mean) / self.count)
@@ -175,11 +181,9 @@ class Evidence:
         """The signed root of the deviance: a row for each point and a column for each item."""
         gap = points[:, None] - self.mean
         if self.trend is None:
-            low, high = self.bounds
-            rate = np.clip((points - low) / (high - low), 1e-15, 1 - 1e-15)[:, None]
-            seen = (self.mean - low) / (high - low)
-            best = xlogy(seen, seen) + xlogy(1 - seen, 1 - seen)
-            deviance = 2 * self.count * (best - seen * np.log(rate) - (1 - seen) * np.log1p(-rate))
+            share = (self.mean - self.bounds[0]) / (self.bounds[1] - self.bounds[0])
+            best = -self.count * (entr(share) + entr(1 - share))
+            deviance = 2 * (best - self.family.log_likelihood(self.mean, self.count, points).T)
         else:
             at_point, at_mean, between = (
                 np.interp(x, *self.trend)

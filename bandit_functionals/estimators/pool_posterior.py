@@ -226,9 +226,8 @@ class Worlds:
         best = max(trials.score.max(), mode.objective)
         odds = LUMP_ODDS * np.exp(trials.score - best) / len(deficit)
         odds *= trials.share * grid.sizes[:-1].sum() > 2
-        slot, share, deficit, odds = (
-            np.append([0, 0], column[kept]) for column in (trials.slot, trials.share, deficit, odds)
-        )
+        slot = np.pad(trials.slot[kept], (2, 0))
+        share, deficit, odds = (np.pad(x[kept], (2, 0)) for x in (trials.share, deficit, odds))
         odds[1] = np.exp(max(mode.objective - best, -200))
         plain = np.array([smooth.mass, average])
         fitted = np.vstack([plain @ grid.likelihood, trials.fitted[kept]])

@@ -79,8 +79,10 @@ class Planner:
         limits = self.task.limits
         if self.even:
             depth = max(1.0, math.sqrt(limits.arm_cost))
-        elif any(isinstance(each, Extreme) for each in self.task.functionals):
-            depth = 6
+        elif self.size * (3 + limits.arm_cost) <= bill and any(
+            isinstance(each, Extreme) for each in self.task.functionals
+        ):
+            depth = 3
         else:
             depth = max(bill**0.25 * min(noise_ratio, 3), 4)
         items = bill / (min(depth, limits.max_pulls_per_arm or depth) + limits.arm_cost)
