@@ -57,6 +57,8 @@ def test_luck_does_not_inflate_the_value():
     results = repeat(CASES["equal arms, one-sided"].trial, "no inflation", 40, jobs=1)
     values = [r.value for r in results]
     assert abs(np.mean(values)) < 3.5 * stats.sem(values)
+    unconfirmed = CASES["1000 equal arms, one pull each"].trial(0)
+    assert unconfirmed.summary.mean.max() > 2.5 and abs(unconfirmed.value) < 0.5
 
 
 def test_the_guarantee_says_what_is_proved():

@@ -256,3 +256,13 @@ def test_no_noise(method):
     )
     assert result.converged and holds(result, 0.5) and result.pulls == result.n_arms
     assert result.n_arms >= sizes(bf.Median(), 0.05, 0.05, known).n
+
+
+def test_a_study_stores_the_state(method, tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "run.db"
+    means, known = rng.random(10_000), bf.Assumptions(bounds=(0, 1))
+    bf.Study.create(path, bf.TrimmedMean(0.1), eps=0.9, method=method, assume=known, rng=0)
+    while len(batch := (study := bf.Study.open(path)).ask()):
+        study.tell(batch["ticket"], rng.random(len(batch)) < means[batch["arm"]])
+    result = study.result()
+    assert result.converged and result.value == pytest.approx(0.5, abs=0.5 * 4 / result.n_arms**0.5)

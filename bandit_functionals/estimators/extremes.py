@@ -29,6 +29,7 @@ from bandit_functionals.estimators.standings import (
     floor_in_hand,
     luck,
     survival,
+    without_luck,
 )
 from .thinning import ceilings, in_turn, push_down, to_leaders
 from .witnesses import reach
@@ -52,7 +53,7 @@ def conclude(task: Task, stages: Stages, state: State, ledger: Ledger, side: Sta
     """What the pulls show about one extreme."""
     if not side.ready.any():
         return Finding()
-    sign, value = side.sign, side.best
+    sign, value = side.sign, without_luck(side)
     if is_blank(ledger, task):
         note = (
             f"all {ledger.pulls:,} pulls were equal, so nothing shows how far a rare one could "
@@ -95,11 +96,10 @@ class Halving(Estimator):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        self.stages = Stages(task)
         self.wanted = [cast(Extreme, each).sign for each in task.functionals]
         self.signs = sorted(set(self.wanted))
         self.key = repr((self.signs, task.eps, task.confidence, task.assume, task.limits))
-        depth = self.stages.least_depth
+        depth = Stages(task).least_depth
         if breach := self.limits.breach(pulls=5 * depth, arms=1, deepest=depth, rounds=1):
             hint = ", or give sigma or bounds" * (self.limits.max_pulls_per_arm == 1)
             raise ValueError(f"an extreme needs at least {breach}; raise that limit{hint}")
@@ -121,23 +121,22 @@ class Halving(Estimator):
         return state, Round(self, state, ledger).request()
 
     def report(self, state: State, ledger: Ledger) -> list[Finding]:
-        findings = []
+        findings, stages = [], Stages(self.task, state.get("sized_for", math.inf))
         for sign in self.wanted:
             side = Standing.of(ledger, sign, self.task.assume)
-            found = conclude(self.task, self.stages, state, ledger, side)
+            found = conclude(self.task, stages, state, ledger, side)
             findings.append(replace(found, notes=found.notes or self._notes(found, state, ledger)))
         return findings
 
     def _notes(self, found: Finding, state: State, ledger: Ledger) -> tuple[str, ...]:
         notes, eps = [], self.task.eps
-        if not self.stages.tail:
+        if self.task.assume.beta is None:
             notes.append(
                 "the value is that of the best arm found, and better ones may exist; to bound "
                 "them, pass assume=Assumptions(beta=..., tail_mass=...)"
             )
         elif eps and state.get("phase") == "done" and not found.within(eps):
-            limits = {"budget": self.stages.budget} | vars(self.limits)
-            named = [f"{name}={limit:,}" for name, limit in limits.items() if limit]
+            named = [f"{name}={limit:,}" for name, limit in vars(self.limits).items() if limit]
             notes.append(
                 f"eps was out of reach within {', '.join(named) or 'the default caps'}; "
                 "resume with higher limits to carry on"
@@ -168,9 +167,15 @@ class Round:
     """The choice of one round's pulls. It moves the step's copy of `state` through the phases."""
 
     def __init__(self, policy: Halving, state: State, ledger: Ledger) -> None:
-        self.task, self.stages, self.state, self.ledger = policy.task, policy.stages, state, ledger
+        self.task, self.state, self.ledger = policy.task, state, ledger
         self.sides = [Standing.of(ledger, sign, self.task.assume) for sign in policy.signs]
         self.noise = max(side.noise for side in self.sides)
+        # The stages are sized anew whenever the noise proves to be twice what they assumed.
+        if 2 * state.get("sized_for", -1) < self.noise < math.inf:
+            state["sized_for"] = self.noise
+            if state["phase"] in ("search", "close") and self.task.assume.sigma is None:
+                state.update(phase="search", last=False)
+        self.stages = Stages(self.task, state.get("sized_for", math.inf))
         self.left, self.rounds = self.stages.left(ledger), self.stages.rounds_left(ledger)
         self.confirming: dict[str, Ints] = {}
 
@@ -274,7 +279,7 @@ class Round:
     def search(self) -> list[Ints]:
         state, stages, room = self.state, self.stages, self.state["room"]
         if not state["last"] and stages.goal_fits(self.noise, self.purse):
-            self.start_stage(int(stages.goal_arms), last=True)
+            self.start_stage(max(state["size"], int(stages.goal_arms)), last=True)
             return []
         if not state["last"] and state["hurried"]:
             more = stages.widened(self.ledger, self.noise, self.purse, self.rounds)
@@ -340,7 +345,7 @@ class Round:
             if not old or planned >= old["count"]:
                 tally = {"mean": side.best, "count": 0, "planned": max(1, planned)}
                 state["tallies"][str(side.sign)] = tally | {"task": state["task"]}
-        state.update(phase="close", noise=self.noise)
+        state["phase"] = "close"
         return wishes
 
     def fresh(self, side: Standing, total: float) -> Ints:
@@ -360,9 +365,6 @@ class Round:
 
     def close(self) -> list[Ints]:
         wishes, purse = [], self.left / 2
-        if self.noise > 2 * self.state["noise"] and not self.short and self.open_sides():
-            self.state["phase"] = "search"  # the confirmation was sized for too little noise
-            return []
         for side, floor in [] if self.short else self.open_sides():
             bar, count = floor + self.state["room"], side.count.astype(np.float64)
             tally = self.state["tallies"][str(side.sign)]

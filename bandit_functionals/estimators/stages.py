@@ -37,10 +37,11 @@ FEW_ROUNDS = 60
 
 
 class Stages:
-    """The sizes that a task allows a search for an extreme."""
+    """The sizes that a task allows a search for an extreme, if a pull's variance is `noise`."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, noise: float = math.inf) -> None:
         self.limits, self.tail = task.limits, tail_law(task)
+        self.noise = noise if task.assume.sigma is None else noise_scale(task.assume) ** 2
         shares = (0.75, 0.22, 0.03) if self.tail else (0, 0.9, 0.1)
         self.miss_top, self.miss_fresh, self.miss_held = (s * (1 - task.confidence) for s in shares)
         self.budget = self.limits.budget or PULL_CAP
@@ -53,12 +54,20 @@ class Stages:
         self.goal_arms, self.goal_room = math.inf, 0.0
         if self.tail and task.eps:
             room = 2 * task.eps / (self.tail.beta + 1)
-            needed = self.tail.arms(self.tail.beta * room, room, self.miss_top)
+            room = self.refined(room, self.tail.arms(2 * task.eps - room, room, self.miss_top))
+            needed = self.tail.arms(2 * task.eps - room, room, self.miss_top)
             self.goal_arms, self.goal_room = math.ceil(min(needed, self.most_arms)), room
             if needed > self.most_arms:  # the reach is longer, so noise gets less of the width
                 longer = reach(self.tail, self.most_arms, room, self.miss_top)
                 useful = self.tail.room(self.most_arms, self.miss_top) / 4
-                self.goal_room = max(2 * task.eps - longer, useful)
+                self.goal_room = max(2 * task.eps - longer, self.refined(useful, self.most_arms))
+
+    def refined(self, room: float, n: float) -> float:
+        """A smaller room, if the pulls that it takes cost less than drawing `n` arms."""
+        even = 7 * math.sqrt(
+            self.noise / min(n, ARM_CAP) / (self.limits.arm_cost + self.least_depth)
+        )
+        return min(room, max(room / 10, even))
 
     def left(self, ledger: Ledger) -> float:
         """What may still be spent."""
@@ -73,7 +82,10 @@ class Stages:
 
     def room(self, size: int, noise: float) -> float:
         """The room of a stage with `size` arms."""
-        matched = self.tail.room(size, self.miss_top) if self.tail and size < self.goal_arms else 0
+        matched = 0.0
+        if self.tail and size < self.goal_arms:
+            spare = 4 if size >= self.most_arms else 1  # with no more arms, pulls are to spare
+            matched = self.refined(self.tail.room(size, self.miss_top), size) / spare
         by_depth = 2 * math.sqrt(noise / self.search_depth)
         # Only a noiseless run can have no room at all, and then any will do.
         return max(matched, self.goal_room, self.finest_room(noise), by_depth) or 1.0
