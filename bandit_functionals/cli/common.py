@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Command', 'INPUT_FILE', 'OUTPUT_FILE', 'confidence_option', 'json_option', 'plot_option', 'BadInput', 'Program',
-           'functional_options', 'save_plots', 'echo_json', 'report']
+           'functional_options', 'pairs', 'save_plots', 'echo_json', 'report']
 
 # %% ../../nbs/cli/01_common.ipynb #5577676d
 import json
@@ -105,7 +105,7 @@ def functional_options(command: Command, *, required: bool = True) -> Command:
         decorated = click.option(f"--{option.replace('_', '-')}", help=text, **form)(decorated)
     return decorated
 
-# %% ../../nbs/cli/01_common.ipynb #fc2cf4ff
+# %% ../../nbs/cli/01_common.ipynb #5e0327f3
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
@@ -117,6 +117,19 @@ confidence_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 plot_option = click.option("--plot", type=OUTPUT_FILE, help="Save a figure, as .png, .svg or .pdf.")
+
+
+def pairs(option: str, texts: Sequence[str]) -> dict[str, float] | None:
+    """The numbers in options such as `--scores C=1,I=0`."""
+    found = {}
+    for text in texts:
+        for pair in text.split(",") if text.count("=") > 1 else [text]:
+            name, mark, number = pair.rpartition("=")
+            try:
+                found[name.strip()] = float(number if mark else "")
+            except ValueError:
+                raise ValueError(f"--{option} takes NAME=NUMBER, got {pair!r}") from None
+    return found or None
 
 
 def save_plots(results: Sequence[Any], path: Path) -> None:

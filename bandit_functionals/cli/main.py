@@ -9,6 +9,7 @@ __all__ = ['main']
 import click
 
 from .common import Program
+from .study import study
 from .tables import analyze, plan
 
 # %% ../../nbs/cli/09_main.ipynb #b28b7af6
@@ -20,5 +21,5 @@ def main() -> None:
     """Quantiles, shares and extremes of hidden means, from noisy observations."""
 
 
-for command in (analyze, plan):
+for command in (analyze, plan, study):
     main.add_command(command)

@@ -21,6 +21,7 @@ from bandit_functionals.cli.common import (
     echo_json,
     functional_options,
     json_option,
+    pairs,
     plot_option,
     save_plots,
 )
@@ -31,20 +32,7 @@ if TYPE_CHECKING:
     from bandit_functionals.core.functionals import Functional
     from bandit_functionals.core.tables import Table, Target
 
-# %% ../../nbs/cli/02_tables.ipynb #7a66b832
-def _pairs(option: str, texts: Sequence[str]) -> dict[str, float] | None:
-    """The numbers in options such as `--scores C=1,I=0`."""
-    pairs = {}
-    for text in texts:
-        for pair in text.split(",") if text.count("=") > 1 else [text]:
-            name, mark, number = pair.rpartition("=")
-            try:
-                pairs[name.strip()] = float(number if mark else "")
-            except ValueError:
-                raise ValueError(f"--{option} takes NAME=NUMBER, got {pair!r}") from None
-    return pairs or None
-
-
+# %% ../../nbs/cli/02_tables.ipynb #103ffd75
 def _conditions(texts: Sequence[str]) -> dict[str, list[str]]:
     conditions: dict[str, list[str]] = {}
     for text in texts:
@@ -96,8 +84,8 @@ def table_options(command: Command) -> Command:
             "mean": given.pop("estimate"),
             "value": given["value"] or None,
             "trials": int(trials) if trials and trials.isdecimal() else trials,
-            "counts": _pairs("counts", given["counts"]),
-            "scores": _pairs("scores", given["scores"]),
+            "counts": pairs("counts", given["counts"]),
+            "scores": pairs("scores", given["scores"]),
             "where": _conditions(given["where"]),
             "delimiter": "\t" if given["delimiter"] == "\\t" else given["delimiter"],
         }
