@@ -156,6 +156,13 @@ def test_a_wild_average_does_not_blur_the_rest(rng):
     assert wild.high - wild.low < 1.5 * (clean.high - clean.low)
 
 
+def test_a_faint_lump_does_not_blow_up_the_interval(rng):
+    passed = rng.binomial(1, rng.beta(3, 2, 300).repeat(8)).reshape(300, 8)
+    result = bf.analyze(Table.from_values(passed)).estimate(bf.Median())
+    assert len(result.analysis.beliefs) > 1
+    assert result.shape_free[0] < result.low and result.high < result.shape_free[1]
+
+
 def test_says_when_only_repeats_can_help(rng):
     def advised(n_arms, tries):
         table = Table.from_successes(rng.binomial(tries, rng.beta(2, 3, n_arms)), tries)

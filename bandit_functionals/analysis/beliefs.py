@@ -64,6 +64,8 @@ class Belief:
         noise, lumps = sample.noise, self.model.lumps
         held = (patterns.weight * patterns.count) @ self.posterior[:, : len(lumps)]
         play = 7 * noise.error(lumps, held * self.trusted / len(sample))
+        # A small lump is poorly placed, but it matters only where a profile has grown it.
+        play = np.minimum(play, noise.error(lumps, np.median(patterns.weight, keepdims=True)) / 3)
         play += np.interp(lumps, grid.points, np.diff(noise.straighten(grid.edges)))
         play[np.isin(lumps, sample.bounds)] = 0
         sharp = sample.mean[patterns.sharp]
