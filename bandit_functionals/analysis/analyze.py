@@ -102,14 +102,18 @@ class Analysis(Shown):
         return with_fitted_noise(sample, self.table) if measured else sample
 
     @cached_property
+    def _split(self) -> Sample | None:
+        """The sample in strata, unless they hold arms chosen for their luck."""
+        split = self._unstratified.stratified()
+        return None if self.table.se is None and split.looks_adaptive else split
+
+    @cached_property
     def sample(self) -> Sample:
         """The averages, with the law of their noise and their strata."""
         if not shows_noise(self.table):
             raise ValueError(_NO_REPEATS)
         plain = self._unstratified
-        if plain.weights_follow_means and not (split := plain.stratified()).looks_adaptive:
-            return split
-        return plain
+        return (plain.weights_follow_means and self._split) or plain
 
     @cached_property
     def beliefs(self) -> list[Belief]:
@@ -142,7 +146,7 @@ class Analysis(Shown):
     @property
     def _adaptive(self) -> bool:
         """Whether the counts seem to follow what was observed, which biases the averages."""
-        return self._followed and self.sample.stratified().looks_adaptive
+        return self._followed and self._split is None
 
     def _averages(self, functional: Functional) -> bool:
         """Whether this is a mean that the plain average estimates without bias."""

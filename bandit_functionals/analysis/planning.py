@@ -114,16 +114,10 @@ class _Search:
         budget, last = float(np.clip(max(pilot.count.sum(), 2000), self.cheapest(), most)), None
         for _ in range(12):
             found = self.best(budget)
-            if last and last.eps != found.eps and abs(math.log(found.cost / last.cost)) > 1:
-                power = float(
-                    np.clip(
-                        np.nan_to_num(
-                            np.log(last.eps / found.eps) / np.log(found.cost / last.cost)
-                        ),
-                        0.25,
-                        0.5,
-                    )
-                )
+            if last and 0 < min(last.eps, found.eps) <= max(last.eps, found.eps) < math.inf:
+                stride = math.log(found.cost / last.cost)
+                if abs(stride) > 1:
+                    power = min(max(math.log(last.eps / found.eps) / stride, 0.25), 0.5)
             factor = float(np.clip(found.eps / eps, 0.2, 5)) ** (1 / power)
             wanted = float(np.clip(budget * factor, self.cheapest(), most))
             if 0.7 < wanted / budget < 1.4:
@@ -132,15 +126,10 @@ class _Search:
         # Settle it on more tables, growing arms and pulls together until eps is met.
         found = self.forecast(found.n_arms, found.pulls_per_arm, 15)
         for _ in range(6):
-            if (
-                found.eps <= eps
-                or (
-                    bigger := self._grown(
-                        found, min(found.eps / eps, 2) ** (1.2 / power) * 1.03, most
-                    )
-                )
-                == found[:2]
-            ):
+            if found.eps <= eps:
+                break
+            bigger = self._grown(found, 1.03 * min(found.eps / eps, 2) ** (1.2 / power), most)
+            if bigger == found[:2]:
                 break
             found = self.forecast(*bigger, 15)
         return found
@@ -207,29 +196,17 @@ class Plan(Shown):
         return self.n_arms * self.pulls_per_arm
 
     def rows(self) -> list[tuple[str, str]]:
+        design = f"{self.n_arms:,} arms x {self.pulls_per_arm:,} pulls"
+        priced = ", with the price of the arms" if self.cost != self.pulls else ""
+        interval = f"about {self.width:.3g} wide, within {self.eps:.3g} of the value"
         rows = [
-            (
-                f"Plan for {self.functional!r}",
-                f"{self.n_arms:,} arms x {self.pulls_per_arm:,} pulls",
-            ),
-            (
-                "cost",
-                f"{self.cost:,.0f} pulls"
-                + ", with the price of the arms" * (self.cost != self.pulls),
-            ),
-            (
-                f"{self.confidence * 100:g}% interval",
-                f"about {self.width:.3g} wide, within {self.eps:.3g} of the value",
-            ),
+            (f"Plan for {self.functional!r}", design),
+            ("cost", f"{self.cost:,.0f} pulls{priced}"),
+            (f"{self.confidence * 100:g}% interval", interval),
         ]
         if self.adaptive_cost is not None:
-            rows.append(
-                (
-                    "adapting",
-                    f"bf.estimate reaches a width of {self.adaptive_width:.3g} "
-                    f"for about {self.adaptive_cost:,.0f} pulls",
-                )
-            )
+            reached = f"a width of {self.adaptive_width:.3g} for about {self.adaptive_cost:,.0f}"
+            rows.append(("adapting", f"bf.estimate reaches {reached} pulls"))
         return rows + [("note", note) for note in self.notes]
 
     def to_dict(self) -> dict[str, Any]:

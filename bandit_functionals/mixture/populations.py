@@ -184,8 +184,8 @@ def _likeliest_lump(model: Model, mode: Mode) -> tuple[float, float]:
     return float(model.grid.points[z.argmax()]), float(z.max())
 
 
-def _place_lump(model: Model, scale: float, mode: Mode, guesses: list[float]) -> float:
-    """The best place for a lump, by a search in halving steps from the best of some guesses."""
+def _place_lump(model: Model, scale: float, mode: Mode, guess: float) -> float:
+    """The best place for a lump, by a search in halving steps from a guess."""
     noise, points = model.sample.noise, model.grid.points
     start = np.append(np.ones(model.base.shape[1]), mode.u)
 
@@ -193,9 +193,9 @@ def _place_lump(model: Model, scale: float, mode: Mode, guesses: list[float]) ->
         found = find_mode(model.with_lump(x).mixture(scale, mode.mixture.counts.sum()), u, 0.01)
         return found.objective, x, found.u
 
-    best = max((attempt(x, start) for x in guesses), key=itemgetter(0))
+    best = attempt(guess, start)
     step = np.median(noise.error(np.array([best[1]]), model.patterns.weight)) / 3
-    for _ in range(5):
+    for _ in range(4):
         beside = noise.bend(noise.straighten(np.array([best[1]])) + step * np.array([-1, 1]))
         tried = [attempt(x, best[2]) for x in np.clip(beside, points[0], points[-1])]
         best, step = max([best, *tried], key=itemgetter(0)), step / 2
@@ -222,11 +222,11 @@ def fit_populations(model: Model) -> list[Population]:
         model, fit = found[-1].model, found[-1].fit
         scale, mode = SCALES[fit.weights.argmax()], fit.modes[fit.weights.argmax()]
         x, z = _likeliest_lump(model, mode)
-        if z < 1:
-            break
         peak = model.grid.centres[fit.mass.reshape(model.base.shape)[-CELLS:].sum(1).argmax()]
-        model = model.with_lump(_place_lump(model, scale, mode, [x, peak]))
-        trial = Population(model, model.fit())
+        guesses = [x] * (z > 1) + [peak] * bool(scale > 1)
+        lumpy = [model.with_lump(_place_lump(model, scale, mode, guess)) for guess in guesses]
+        trials = [Population(each, each.fit()) for each in lumpy]
+        trial = max([found[-1], *trials], key=lambda each: each.log_evidence)
         if trial.log_evidence < found[-1].log_evidence + LUMP_GAIN:
             break
         found.append(trial)
