@@ -34,8 +34,8 @@ def checks(scorer: Scorer, shapes: Shapes, main: Scored) -> dict[str, Scored]:
         found["cut"] = main.plus(scorer.score(shapes, quarter), -1)
     if shapes.jumps.any():
         width, size = scorer.resolution(shapes.knots), np.abs(shapes.jumps)
-        knots = np.concatenate([shapes.knots + side * width for side in (-0.5, 0.5, -3, 3)])
-        jumps = np.vstack([size, -size, -size / 6, size / 6])
+        knots = np.concatenate([shapes.knots + side * width for side in (-0.5, 0.5, -2, 2)])
+        jumps = np.vstack([size, -size, -size / 4, size / 4])
         found["lump"] = scorer.score(Shapes(knots, jumps, 0 * jumps))
     return found
 
@@ -50,7 +50,7 @@ class Band(NamedTuple):
     roughness: Floats  # the strongest sign of unresolved structure, in standard errors
 
 
-def band(scorer: Scorer, shapes: Shapes, z: float, slope: float = 0.0) -> Band:
+def band(scorer: Scorer, shapes: Shapes, z: float, slope: float = 0.0, ties: bool = False) -> Band:
     """Limits on the mean of each payoff plus a line of this slope, at `z` standard errors."""
     main = scorer.score(shapes)
     found = checks(scorer, shapes, main)
@@ -65,12 +65,12 @@ def band(scorer: Scorer, shapes: Shapes, z: float, slope: float = 0.0) -> Band:
     for name, check in found.items():
         noise = np.maximum(check.error, 1e-300)
         if name == "lump":
-            doubt = np.clip(0.5 * np.log(0.025 / noise), 0.3, 1.5) * z / 1.96
-            allowance += 1.7 * np.maximum(check.mean - doubt * noise, 0)
+            doubt = np.clip(0.5 * np.log(0.05 / noise), 0.7, 1.5) - 0.6 * ties + (1.96 - z)
+            allowance += (2.5 if ties else 1.8) * np.maximum(check.mean - doubt * noise, 0)
             roughness = np.maximum(roughness, 0.7 * check.mean / noise)
         else:
-            excess = signs * check.mean - (1 if name == "wide" else 2) * noise
-            allowance = np.maximum(allowance, 2 * excess)
+            excess = signs * check.mean - ((0.6 if name == "wide" else 2) + (1.96 - z)) * noise
+            allowance = np.maximum(allowance, 1.5 * excess)
             roughness = np.maximum(roughness, np.abs(check.mean) / noise)
     low, high = main.mean + signs * (margin + allowance)
     return Band(main.mean, error, low, high, roughness)
@@ -81,8 +81,8 @@ def _brackets(cdf: Band, level: float) -> tuple[int, int, int]:
     gap, size = cdf.value - level, len(cdf.value)
     sureness = gap / np.where(gap < 0, cdf.high - cdf.value, cdf.value - cdf.low)
     root = int(np.argmin(np.append(0, np.cumsum(np.clip(sureness, -2, 2))))) - 1
-    first = np.flatnonzero(sureness[: root + 1] < -2).max(initial=0)
-    last = root + 1 + np.flatnonzero(sureness[root + 1 :] > 2).min(initial=size)
+    first = np.flatnonzero(sureness[: root + 1] < -1.5).max(initial=0)
+    last = root + 1 + np.flatnonzero(sureness[root + 1 :] > 1.5).min(initial=size)
     low = first + np.flatnonzero(sureness[first:] >= -1).min(initial=size - first) - 1
     high = np.flatnonzero(sureness[: last + 1] <= 1).max(initial=-1)
     return int(low), root, int(high)
@@ -159,7 +159,7 @@ class Reader:
         shape = shape_of(payoff, breaks, model)
         rest, slope = split_line(shape, model)
         value, error, low, high, roughness = map(
-            float, np.ravel(band(self.scorer, rest, self.z, slope))
+            float, np.ravel(band(self.scorer, rest, self.z, slope, ties=True))
         )
         if not (slope or shape.bends.any()):
             value = blend(

@@ -20,7 +20,6 @@ from ..core.policies import Estimator, Request, State
 from ..core.results import Finding
 from ..core.summaries import Ledger, Summary
 from ..core.tasks import Task
-from . import design as D
 from .design import Design, guess_focus, make_design, site, target
 from .intervals import Focus, Reader
 from .ladder import Numbers, empty_rung, promote, reach, with_arrivals
@@ -215,6 +214,9 @@ class Multilevel(Estimator):
         goal = next_goal(self.task, purse, None)
         if purse.rounds < 25:
             state["single"] = True
+            for _ in range(3):  # the ladder cannot be mended later, so let the noise model settle
+                model = self._fit(state, ledger, 16)
+            focus = self._guess(state, model, purse.spent)
             goal = min(purse.budget, purse.spent + self._forecast(model, focus, purse))
         top = self._top(model, focus, goal, purse, 16)
         entry = min(site(model, x, 16).entry for x in state["focus"] or [model.outline["centre"]])
@@ -261,9 +263,7 @@ class Multilevel(Estimator):
             is_range = isinstance(functional, Ranks) and functional.width > 0
             centre = model.outline["centre"]
             for point in own or [Focus(centre, centre, centre)]:
-                top = max(
-                    top, site(model, point.value, now).depth(goal) * (D.RANGE if is_range else 1)
-                )
+                top = max(top, site(model, point.value, now).depth(goal) * (0.6 if is_range else 1))
                 if point.roughness > ROUGH:
                     top = max(top, now * min((point.roughness / 2.2) ** 2, 10))
         return max(min(top, goal / 80, (goal - purse.spent) / 45, purse.depth), 4)

@@ -101,7 +101,7 @@ def next_goal(task: Task, purse: Purse, width: float | None) -> float:
     if width is None:
         return min(purse.budget, max(4 * purse.spent, 3000))
     need = min(width / 2 / task.eps, 100) ** 2.3
-    return min(purse.budget, purse.spent * np.clip(need * (1.1 if need < 2 else 0.7), 1.25, 5))
+    return min(purse.budget, purse.spent * np.clip(0.65 * need, 1.2, 5))
 
 # %% ../../nbs/estimators/26_schedule.ipynb #769c04ee
 def reason_to_give_up(eps: float, history: Sequence[Sequence[float]]) -> str | None:

@@ -58,7 +58,7 @@ class Scorer:
         far = 1e6 * np.ptp(model.edges)
         self.nodes = np.concatenate([[model.edges[0] - far], model.edges, [model.edges[-1] + far]])
         self.reached = [reach(rungs, level, len(luck)) for level in range(len(rungs))]
-        self.posteriors = [model.posterior(depth) for depth in self.depths[:-1]]
+        self.forecasters = [self._forecaster(depth) for depth in self.depths[:-1]]
         self.slot, self.weights = self._pick_sample(len(luck))
 
         size = len(self.nodes)
@@ -79,11 +79,21 @@ class Scorer:
         shape = (len(self.weights), totals.size)
         self.matrix = csr_array((data, (row.astype(int), column.astype(int))), shape=shape)
 
+    def _forecaster(self, depth: int) -> tuple[Floats, Floats]:
+        """The weights that a forecast at each node gives to each cell, and to the node itself."""
+        # Where cells are wider than the noise, an average says more than its cells do.
+        model = self.model
+        coarse = (np.gradient(model.edges) / (2 * model.resolution(model.edges, depth))) ** 4
+        trust = np.pad(1 / (1 + coarse), 1)[:, None]
+        return trust * np.pad(model.posterior(depth), ((1, 1), (0, 0))), 1 - trust
+
     def _pick_sample(self, n_numbers: int) -> tuple[Numbers, Floats]:
         """Each arm's row in a systematic sample (or -1), and the weights of the rows."""
         size = np.zeros(n_numbers, np.float32)
         for rung, reached in zip(self.rungs, self.reached, strict=True):
             size[rung["arms"]] = rung["pulls"] ** 0.5 / reached
+        first, outline = self.rungs[0], self.model.outline
+        size[first["arms"]] *= 1 + np.abs(first["mean"] - outline["centre"]) / outline["spread"]
         chance = np.minimum(size * float(6000 / size.sum(dtype=float)), 1)
         picked = np.flatnonzero(np.diff(np.cumsum(chance, dtype=float).astype(np.int32), prepend=0))
         slot = np.full(n_numbers, -1, np.int32)
@@ -105,10 +115,10 @@ class Scorer:
         final = shapes.smoothed(rung["mean"], width, blur) / self.reached[top][:, None]
 
         expected = model.average(shapes.smoothed, whole)
-        tables = np.zeros((len(self.posteriors), len(self.nodes), expected.shape[1]))
-        for table, posterior in zip(tables[:top], self.posteriors, strict=False):
-            table[1:-1] = posterior @ expected
-        tables[:top, [0, -1]] = shapes.smoothed(self.nodes[[0, -1]], width)
+        direct = shapes.smoothed(self.nodes, whole, whole**2)
+        tables = np.zeros((len(self.forecasters), *direct.shape))
+        for table, (cells, own) in zip(tables[:top], self.forecasters, strict=False):
+            table[:] = cells @ expected + own * direct
         forecasts = tables.reshape(-1, expected.shape[1])
 
         sample, rows = self.matrix @ forecasts, self.slot[rung["arms"]]
