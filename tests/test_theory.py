@@ -63,7 +63,7 @@ def test_distances_between_gaussians_in_any_units(shift, spread, log_noise, log_
 )
 def test_a_shift_of_any_shape(family):
     first, second = family(loc=0), family(loc=0.25)
-    assert wasserstein_inf(first, second) == pytest.approx(0.25, rel=1e-2)
+    assert wasserstein_inf(first, second) == pytest.approx(0.25, rel=1e-9)
     assert wasserstein_2(first, second) == pytest.approx(0.25, rel=1e-6)
     divergence = [kl_divergence(first, second, noise) for noise in (0, 0.01, 0.3, 3)]
     assert np.all(np.diff(divergence) < 0)

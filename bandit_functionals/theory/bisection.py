@@ -90,7 +90,9 @@ class Bisection(Bracketed):
         if not 0 < self.ranks[0] == self.ranks[1] < 1:
             raise ValueError(f"Bisection estimates a quantile, not {task.functionals[0]!r}")
         c1, c3 = task.assume.require("Bisection", "min_density", "max_density")
-        self.blur = min(0.75 * self.eps, task.assume.radius or math.inf)  # eta
+        if task.assume.radius:
+            raise ValueError("Bisection needs a max_density that holds everywhere, with no radius")
+        self.blur = 0.75 * self.eps  # eta
         margin = min(c1 * self.blur, 1)
         top = max(1, math.ceil(2 * math.log2(3.2 * c3 * self.sigma / margin)))
         self.z = -float(ndtri(margin / (8 * top)))

@@ -56,7 +56,8 @@ def wasserstein_inf(first: Any, second: Any) -> float:
     ranks, _ = _ranks(first, second)
     longest = _longest_end_move(first, second)
     for _ in range(6):  # close in on the largest gap
-        gaps = np.abs(first.ppf(ranks) - second.ppf(ranks))
+        one, other = first.ppf(ranks), second.ppf(ranks)
+        gaps = np.maximum(np.abs(one - other) - 1e-15 * np.abs(one), 0)  # less rounding
         longest = max(longest, float(gaps.max()))
         around = ranks[np.clip(gaps.argmax() + np.array([[-1], [1]]), 0, len(ranks) - 1)]
         ranks = gauss(*around)[0].ravel()

@@ -5,7 +5,7 @@ Noise has sd 1 and confidence is 95%. A row's `source` says how its pulls were f
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -107,16 +107,18 @@ def hard_pairs(problem: Problem, eps: float, known: bf.Assumptions) -> Iterator[
 
 def measure(problem: Problem) -> Iterator[dict[str, Any]]:
     known = assumptions_for(problem.dist, problem.functional)
+    everywhere = replace(known, radius=None)  # a Gaussian's density peaks at its median
     for eps in COMPUTED:
         for method in filter(None, ("uniform", "elimination", problem.ladder)):
-            arms, pulls = formula(problem, method, eps, known)
+            assume = everywhere if method == "bisection" else known
+            arms, pulls = formula(problem, method, eps, assume)
             row = {"method": method, "eps": eps}
             yield row | {"source": "formula", "pulls": pulls}
             if arms < ARMS and eps in SIMULATED:
                 how: str | Callable[..., Any] = method
                 if method in LADDERS:
                     how = partial(LADDERS[method], bracket=BRACKET)
-                yield row | simulate(problem, eps, method, method=how, assume=known)
+                yield row | simulate(problem, eps, method, method=how, assume=assume)
         if eps >= 1e-4:  # below this, the rarest arms are lost in rounding
             pairs = hard_pairs(problem, eps, known)
             bounds = [lower_bound(*pair, problem.functional) for pair in pairs]
