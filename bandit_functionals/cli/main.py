@@ -8,6 +8,7 @@ __all__ = ['main']
 # %% ../../nbs/cli/09_main.ipynb #1483b07c
 import click
 
+from .classify import classify
 from .common import Program
 from .study import study
 from .tables import analyze, plan
@@ -21,5 +22,5 @@ def main() -> None:
     """Quantiles, shares and extremes of hidden means, from noisy observations."""
 
 
-for command in (analyze, plan, study):
+for command in (analyze, plan, classify, study):
     main.add_command(command)
