@@ -82,6 +82,9 @@ class Summary:
         """Whether the pulls took exactly two values, `low` and `high`, as 0/1 outcomes do."""
         if not 0 < self.high - self.low < np.inf:
             return False
+        return all(self[rows]._at_the_ends() for rows in (slice(1000), slice(None)))
+
+    def _at_the_ends(self) -> bool:
         # Only pulls at the two ends reach the greatest spread that a mean allows.
         share = (self.mean - self.low) / (self.high - self.low)
         most = self.count * share * (1 - share)

@@ -45,10 +45,10 @@ def site(model: Population, x: float, depth: int) -> Site:
     """The neighbourhood of x, as a ladder of this depth sees it."""
     noise = float(model.resolution(np.array(x), depth)) * depth**0.5
     spread, distance = model.outline["spread"], abs(x - model.outline["centre"])
-    tail = float(np.clip(min(model.cdf(x), 1 - model.cdf(x)), 1e-6, 0.5))
+    tail = max(0.5 - abs(float(model.cdf(x)) - 0.5), 1e-6)
     density = max(model.density(x), 0.05 * tail / (spread + distance))
     scale = min(max(spread, min(1.5 * tail / density, spread + distance / 2)), 2 * tail / density)
-    entry = max(1, 0.35 * noise**2 / (spread**2 + distance**2 / 2))
+    entry = max(1, 0.35 * noise**2 / (spread**2 + distance**2 / 3))
     error = 3.3 * noise + (tail * (1 - tail) * entry) ** 0.5 / density
     return Site(noise, scale, density, entry, error)
 

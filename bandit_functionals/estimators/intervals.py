@@ -15,6 +15,7 @@ from scipy.special import ndtri
 from ..core.checks import Floats
 from ..core.functionals import Functional, Payoff, Ranks
 from ..core.results import Finding
+from .ladder import quarter_rung
 from .scores import Scored, Scorer
 from bandit_functionals.estimators.shapes import (
     Function,
@@ -29,13 +30,16 @@ from bandit_functionals.estimators.shapes import (
 def checks(scorer: Scorer, shapes: Shapes, main: Scored) -> dict[str, Scored]:
     """Three measures of what the top rung has left unresolved."""
     found = {"wide": main.plus(scorer.score(shapes, widen=2), -1)}
-    if lower := scorer.depths[:-1]:
-        quarter = int(np.argmin(np.abs(np.log(4 * np.array(lower) / scorer.depths[-1]))))
+    quarter = quarter_rung(scorer.depths)
+    if quarter < len(scorer.depths) - 1:
         found["cut"] = main.plus(scorer.score(shapes, quarter), -1)
     if shapes.jumps.any():
         width, size = scorer.resolution(shapes.knots), np.abs(shapes.jumps)
-        knots = np.concatenate([shapes.knots + side * width for side in (-0.5, 0.5, -2, 2)])
-        jumps = np.vstack([size, -size, -size / 4, size / 4])
+        boxes = {0.5: 1, 2: -21 / 64, 4: 5 / 128}  # half-width: weight
+        knots = np.concatenate(
+            [shapes.knots + side * half * width for half in boxes for side in (-1, 1)]
+        )
+        jumps = np.vstack([side * weight * size for weight in boxes.values() for side in (1, -1)])
         found["lump"] = scorer.score(Shapes(knots, jumps, 0 * jumps))
     return found
 
@@ -65,8 +69,10 @@ def band(scorer: Scorer, shapes: Shapes, z: float, slope: float = 0.0, ties: boo
     for name, check in found.items():
         noise = np.maximum(check.error, 1e-300)
         if name == "lump":
-            doubt = np.clip(0.5 * np.log(0.05 / noise), 0.7, 1.5) - 0.6 * ties + (1.96 - z)
-            allowance += (2.5 if ties else 1.8) * np.maximum(check.mean - doubt * noise, 0)
+            level = np.clip(scorer.model.cdf(shapes.knots), 1e-3, 1 - 1e-3)
+            typical = 0.07 * np.sqrt(level * (1 - level)) @ np.abs(shapes.jumps)
+            doubt = np.clip(0.65 * np.log(typical / noise), 0.7, 2.5) - 0.6 * ties + (1.96 - z)
+            allowance += (2.9 if ties else 2.1) * np.maximum(check.mean - doubt * noise, 0)
             roughness = np.maximum(roughness, 0.7 * check.mean / noise)
         else:
             excess = signs * check.mean - ((0.6 if name == "wide" else 2) + (1.96 - z)) * noise

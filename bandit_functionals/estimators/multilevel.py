@@ -22,7 +22,14 @@ from ..core.summaries import Ledger, Summary
 from ..core.tasks import Task
 from .design import Design, guess_focus, make_design, site, target
 from .intervals import Focus, Reader
-from .ladder import Numbers, empty_rung, promote, reach, with_arrivals
+from bandit_functionals.estimators.ladder import (
+    Numbers,
+    empty_rung,
+    promote,
+    quarter_rung,
+    reach,
+    with_arrivals,
+)
 from bandit_functionals.estimators.schedule import (
     ENOUGH_NOISY,
     Purse,
@@ -34,6 +41,7 @@ from bandit_functionals.estimators.schedule import (
 )
 from .scores import Scorer
 from .steady import steady_finding
+from ..mixture.lookup import interpolate
 from ..mixture.population import Population, first_outline, fit_population
 
 # %% ../../nbs/estimators/27_multilevel.ipynb #de93ba2d
@@ -289,9 +297,10 @@ class Multilevel(Estimator):
     def _climb(self, state: State, ledger: Ledger, rng: Generator) -> Request | None:
         """Put the arms just pulled on their rung, and choose those that go on from it."""
         level, arms, rungs = state["level"], state.pop("asked"), list(state["rungs"])
-        seen = ledger[arms]
-        seen.mean[seen.count == 0] = state["outline"]["centre"]
-        rung = rungs[level] = with_arrivals(rungs[level], arms, seen)
+        keep_sd = "single" in state or level >= quarter_rung([each["pulls"] for each in rungs])
+        rung = rungs[level] = with_arrivals(rungs[level], arms, ledger, keep_sd)
+        if ledger.lost.size:
+            rung["mean"][ledger.count[rung["arms"]] == 0] = state["outline"]["centre"]
         state["rungs"] = rungs
         if level + 1 == len(rungs):
             return None
@@ -313,7 +322,7 @@ class Multilevel(Estimator):
             state["needs"] = len(rungs[0]["arms"]) * steps * design.share(state["boost"])
 
         luck, reached = state["luck"][rung["arms"]], reach(rungs, level, len(state["luck"]))
-        merit = state["boost"] * np.interp(rung["mean"], state["edges"], state["merit"][level])
+        merit = interpolate(state["edges"], state["boost"] * state["merit"][level], rung["mean"])
         demand = more * max(np.count_nonzero((luck > rung["onward"]) & (luck <= merit)), 1)
         share = demand / (demand + state["needs"][level + 2 :].sum())
         places = int(max(state["goal"] - purse.spent, 0) * share / more)

@@ -14,7 +14,8 @@ from ..core.checks import Floats
 from ..core.summaries import Ledger
 from .ladder import Numbers, Rung, Singles, reach
 from .shapes import Shapes
-from ..mixture.population import Population, locate
+from ..mixture.lookup import blocks, locate
+from ..mixture.population import Population
 
 # %% ../../nbs/estimators/22_scores.ipynb #c6702fee
 @dataclass(frozen=True)
@@ -64,16 +65,18 @@ class Scorer:
         size = len(self.nodes)
         totals, entries = np.zeros((len(rungs) - 1, size)), [np.zeros((3, 0))]
         for level, rung in enumerate(rungs[:-1]):
-            went_on = luck[rung["arms"]] <= rung["onward"]
-            weight = 1 / self.reached[level] - went_on / np.maximum(rung["onward"], 1e-30)
-            below, share = locate(self.nodes, rung["mean"])
-            share *= weight
-            rows = self.slot[rung["arms"]]
-            here = np.flatnonzero(rows >= 0)
-            for offset, part in enumerate([weight - share, share]):
-                totals[level, offset:] += np.bincount(below, part, size - offset)
-                columns = below[here] + offset + level * size
-                entries.append(np.stack([part[here], rows[here], columns]))
+            for block in blocks(len(rung["arms"])):
+                arms, onward = rung["arms"][block].astype(np.intp), rung["onward"][block]
+                went_on = luck[arms] <= onward
+                weight = 1 / self.reached[level][block] - went_on / np.maximum(onward, 1e-30)
+                below, share = locate(self.nodes, rung["mean"][block])
+                share *= weight
+                rows = self.slot[arms]
+                here = np.flatnonzero(rows >= 0)
+                for offset, part in enumerate([weight - share, share]):
+                    totals[level, offset:] += np.bincount(below, part, size - offset)
+                    columns = below[here] + offset + level * size
+                    entries.append(np.stack([part[here], rows[here], columns]))
         self.totals = totals.ravel() / self.n_arms
         data, row, column = np.hstack(entries)
         shape = (len(self.weights), totals.size)
@@ -93,9 +96,13 @@ class Scorer:
         for rung, reached in zip(self.rungs, self.reached, strict=True):
             size[rung["arms"]] = rung["pulls"] ** 0.5 / reached
         first, outline = self.rungs[0], self.model.outline
-        size[first["arms"]] *= 1 + np.abs(first["mean"] - outline["centre"]) / outline["spread"]
-        chance = np.minimum(size * float(6000 / size.sum(dtype=float)), 1)
-        picked = np.flatnonzero(np.diff(np.cumsum(chance, dtype=float).astype(np.int32), prepend=0))
+        for block in blocks(self.n_arms):
+            distance = np.abs(first["mean"][block] - outline["centre"]) / outline["spread"]
+            size[first["arms"][block]] *= 1 + distance.astype(np.float32)
+        chance = np.minimum(size * float(6000 / size.sum(dtype=float)), 1, out=size)
+        running = np.cumsum(chance, dtype=float)
+        picked = np.searchsorted(running, np.arange(0.5, running[-1]))
+        del running
         slot = np.full(n_numbers, -1, np.int32)
         slot[picked] = np.arange(len(picked))
         weights = 1 / chance[picked].astype(float)

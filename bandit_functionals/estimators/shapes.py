@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..core.checks import Floats
-from ..core.functionals import Ranks
+from ..core.functionals import RangeMean, Ranks
 from ..mixture.population import Population
 
 # %% ../../nbs/estimators/20_shapes.ipynb #b1985e38
@@ -71,7 +71,7 @@ def shape_of(payoff: Function, breaks: Sequence[float], model: Population) -> Sh
     keep = (jumps != 0) | (np.abs(bends) > 1e-9 * steepest)
     # On average, a chord misses a curve by two thirds of their gap at its middle.
     gaps = payoff((nodes[1:] + nodes[:-1]) / 2) - (before[1:] + after[:-1]) / 2
-    level = before[1] + 2 / 3 * gaps @ np.diff([model.cdf(x) for x in nodes])
+    level = before[1] + 2 / 3 * gaps @ np.diff(model.cdf(nodes))
     return Shapes(inner[keep], jumps[keep, None], bends[keep, None], level, slopes[0], inner[0])
 
 # %% ../../nbs/estimators/20_shapes.ipynb #72c443fc
@@ -97,8 +97,7 @@ def range_payoff(functional: Ranks, cuts: Sequence[float]) -> Function:
 
 # %% ../../nbs/estimators/20_shapes.ipynb #f9bece06
 def split_line(shape: Shapes, model: Population) -> tuple[Shapes, float]:
-    """A payoff less its median slope over the population, and that slope."""
+    """A payoff less its middling slope over the population, and that slope."""
     slopes = shape.slope + (model.middles[:, None] > shape.knots) @ shape.bends[:, 0]
-    order = np.argsort(slopes)
-    usual = float(slopes[order][np.searchsorted(np.cumsum(model.mass[order]), 0.5)])
+    usual = RangeMean(0.4, 0.6).of(slopes, weights=model.mass)
     return replace(shape, slope=shape.slope - usual), usual
