@@ -18,8 +18,8 @@ from bandit_functionals.core.checks import Floats
 from bandit_functionals.core.summaries import Summary
 from benchmarks.problems import Problem
 
-DEPTHS = sorted({int(base * 2**k) for base in (1, 1.5) for k in range(12)})
-BARRIERS = 2 ** np.arange(0, 5.6, 0.25)
+DEPTHS = sorted({int(base * 2**k) for base in (1, 1.5) for k in range(13)})
+BARRIERS = 2 ** np.arange(0, 6.1, 0.25)
 
 
 @dataclass(frozen=True)
@@ -31,18 +31,28 @@ class Peer:
     variance: Floats
     pulls: Floats
 
-    def rmse(self, budget: float) -> tuple[float, float]:
-        """The error of the best setting, and its Monte Carlo standard error.
+    @property
+    def charged(self) -> Floats:
+        """The squared bias of each setting or any deeper one, so that a chance zero cannot win.
 
-        A setting is charged the largest bias of any deeper one, so that a chance zero of the bias
-        cannot win. The square of a bias is corrected for its own Monte Carlo error.
+        The square is corrected for the Monte Carlo error of the bias.
         """
         squared = np.maximum(self.bias**2 - self.bias_se**2, 0)
-        charged = np.maximum.accumulate(squared[::-1])[::-1]
-        errors = np.sqrt(charged + self.variance * self.pulls / budget)
+        return np.maximum.accumulate(squared[::-1])[::-1]
+
+    def rmse(self, budget: float) -> tuple[float, float]:
+        """The error of the best setting, and its Monte Carlo standard error."""
+        errors = np.sqrt(self.charged + self.variance * self.pulls / budget)
         best = np.argmin(errors)
         se = np.hypot(self.bias[best], self.bias_se[best]) * self.bias_se[best] / errors[best]
         return float(errors[best]), float(se)
+
+    def pulls_for(self, rmse: float) -> float:
+        """The budget at which the best setting has this error; infinite if none gets there."""
+        room = rmse**2 - self.charged
+        return float(
+            np.min((self.variance * self.pulls)[room > 0] / room[room > 0], initial=np.inf)
+        )
 
 
 def _score(problem: Problem, functional: Any) -> tuple[Callable[[Floats], Floats], list[float]]:
@@ -111,13 +121,12 @@ def _sequential(
     return side, pulls
 
 
-def measure(
-    problem: Problem, functional: bf.Functional, rng: Generator, size: int = 60_000
-) -> dict[str, Peer]:
+def measure(problem: Problem, functional: bf.Functional, rng: Generator) -> dict[str, Peer]:
     """Uniform sampling, the jackknife and, for a share or quantile, sequential sampling."""
     score, points = _score(problem, functional)
     is_range = isinstance(functional, bf.Ranks) and functional.width > 0
-    arms, weights = _sample_arms(problem, points, size * (3 if is_range else 1), rng)
+    size = 300_000 if problem.bandit.closed_form else 60_000
+    arms, weights = _sample_arms(problem, points, size * (2 if is_range else 1), rng)
     exact = score(problem.means(arms))
 
     def peer(scores: Any, pulls: Any) -> Peer:

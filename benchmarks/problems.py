@@ -1,7 +1,7 @@
 """The populations that the benchmarks and the statistical tests draw on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache
 from typing import Any
 
@@ -12,6 +12,7 @@ from scipy import special, stats
 import bandit_functionals as bf
 from bandit_functionals.core.checks import Floats
 from benchmarks import datasets
+from benchmarks.harness import DATA
 
 # A population with no closed form is this many of its quantiles.
 LEVELS = (np.arange(2_000_000) + 0.5) / 2_000_000
@@ -143,6 +144,20 @@ BUILDERS: dict[str, Callable[[], Problem]] = {
     ),
     "rare coins": lambda: coins(stats.beta(2, 198)),
     "rare counts": lambda: noisy(stats.gamma(2, scale=0.05), lambda x, rng: rng.poisson(x)),
+    # Not used in tuning
+    "logistic": lambda: gaussian(stats.logistic(), 6),
+    "weibull": lambda: gaussian(stats.weibull_min(1.5), 1.5),
+    "skew normal": lambda: gaussian(stats.skewnorm(4), 3),
+    "steep coins": lambda: coins(stats.beta(8, 2)),
+    "waiting times": lambda: noisy(stats.gamma(5), lambda x, rng: rng.exponential(x)),
+    "laplace": lambda: gaussian(stats.laplace(), 2),
+    "uniform": lambda: gaussian(stats.uniform(), 0.5),
+    "five levels": lambda: gaussian(stats.binom(4, 0.4), 2),
+    "capped": lambda: gaussian(Blend((0.9, stats.truncnorm(-9, 1.28)), (0.1, 1.28)), 1),
+    "rare jumps": lambda: noisy(
+        NORMAL, lambda x, rng: x + 10 * ((rng.random(len(x)) < 0.01) - 0.01)
+    ),
+    "math500 b": lambda: replay(datasets.math500("qwen3-8b")),
     # Real
     "captions": lambda: replay(datasets.captions()),
     "math500": lambda: replay(datasets.math500()),
@@ -150,6 +165,41 @@ BUILDERS: dict[str, Callable[[], Problem]] = {
 }
 
 
+NEEDS_DATA = {"captions", "math500", "math500 b"}
+
+
 @cache
 def problem(name: str) -> Problem:
     return BUILDERS[name]()
+
+
+@dataclass(frozen=True)
+class Case:
+    """One question put to the default estimator. Called with a seed, it gives an estimate."""
+
+    problem: str
+    functional: bf.Functional
+    options: dict[str, Any]
+
+    def __call__(self, seed: int) -> bf.Estimate:
+        bandit = problem(self.problem).bandit
+        return bf.estimate(bandit, self.functional, rng=seed, chunk_size=2**15, **self.options)
+
+    @property
+    def available(self) -> bool:
+        return self.problem not in NEEDS_DATA or DATA.is_dir()
+
+    @property
+    def truth(self) -> float:
+        return problem(self.problem).truth(self.functional)
+
+    def describe(self) -> dict[str, Any]:
+        """The columns that name this case in a table of results."""
+        values = ", ".join(
+            f"{v:g}" if isinstance(v, float) else str(v) for v in astuple(self.functional)
+        )
+        return {
+            "problem": self.problem,
+            "functional": f"{type(self.functional).__name__}({values})",
+            **self.options,
+        }

@@ -77,7 +77,7 @@ def band(scorer: Scorer, shapes: Shapes, z: float, slope: float = 0.0, ties: boo
         else:
             excess = signs * check.mean - ((0.6 if name == "wide" else 2) + (1.96 - z)) * noise
             allowance = np.maximum(allowance, 1.5 * excess)
-            roughness = np.maximum(roughness, np.abs(check.mean) / noise)
+            roughness = np.maximum(roughness, np.abs(check.mean) / np.maximum(noise, 0.4 * error))
     low, high = main.mean + signs * (margin + allowance)
     return Band(main.mean, error, low, high, roughness)
 
@@ -188,6 +188,7 @@ class Reader:
             focus = [self.quantile(level) for level in cut_levels(functional)]
             cuts = [point.value for point in focus]
             found = self.mean(range_payoff(functional, cuts), cuts)
+            focus = [replace(point, roughness=found.roughness) for point in focus]
             # A cut that could be anywhere leaves the mean open on that side.
             if any(np.isinf(point.low) for point in focus):
                 found = replace(found, low=-np.inf)
@@ -197,7 +198,7 @@ class Reader:
 
     def _finding(self, found: Focus, focus: list[Focus]) -> Finding:
         notes = []
-        if found.roughness > 3:
+        if found.roughness > 3.5:
             notes.append(
                 "The population has a lump, gap or edge here that is narrower than the resolution. "
                 "The interval is widened for it."

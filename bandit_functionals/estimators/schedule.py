@@ -91,28 +91,37 @@ def deeper_pilot(task: Task, purse: Purse, pilot: Summary) -> int:
     return more if spread < 2 * noise / depth and not resolved else 0
 
 # %% ../../nbs/estimators/26_schedule.ipynb #4ab5d39a
-def next_goal(task: Task, purse: Purse, width: float | None) -> float:
-    """The bill at the end of the next sweep. `width` is the widest interval so far, if any."""
+def next_goal(
+    task: Task, purse: Purse, width: float | None = None, rounds_a_sweep: int = 1
+) -> float:
+    """The bill at the end of the next sweep, given the widest interval so far."""
+    met = task.eps and width is not None and width <= 2 * task.eps
+    if met or purse.left < 0.03 * purse.budget or purse.rounds < rounds_a_sweep:
+        return purse.spent
+    last = purse.rounds < 2 * rounds_a_sweep + 2
     if task.eps is None:
         least = max(1.3 * purse.spent, purse.spent + 1500)
-        return next(
-            (s * purse.budget for s in (0.1, 0.45) if s * purse.budget > least), purse.budget
-        )
+        stages = [share * purse.budget for share in (0.1, 0.45) if not last]
+        return next((stage for stage in stages if stage > least), purse.budget)
     if width is None:
         return min(purse.budget, max(4 * purse.spent, 3000))
-    need = min(width / 2 / task.eps, 100) ** 2.3
-    return min(purse.budget, purse.spent * np.clip(0.65 * need, 1.2, 5))
+    need = min(width / 2 / task.eps, 10) ** 2.3
+    return min(
+        purse.budget, purse.spent * float(1.5 * need if last else np.clip(0.65 * need, 1.2, 5))
+    )
 
 # %% ../../nbs/estimators/26_schedule.ipynb #769c04ee
-def reason_to_give_up(eps: float, history: Sequence[Sequence[float]]) -> str | None:
+def reason_to_give_up(task: Task, history: Sequence[Sequence[float]]) -> str | None:
     """Why a run should stop short of `eps`, given (pulls, widest interval) after each sweep."""
     spent, width = history[-1]
+    if task.eps is None or task.limits.budget or width <= 2 * task.eps:
+        return None
     if spent < (1e5 if width < math.inf else 1e7):
         return None
     earlier = [then for pulls, then in history if 16 * pulls <= spent]
     if earlier and width >= 0.8 * earlier[-1]:
         return "Stopped short of eps, because more pulls no longer narrow the interval."
-    needed = spent * min(width / 2 / eps, 1e100) ** 2
+    needed = spent * min(width / 2 / task.eps, 1e100) ** 2
     if needed > 10 * PULL_CAP and width < math.inf:
         return f"Stopped short of eps, which would take over {needed:.0e} pulls."
     return None

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.checks import Floats
 from ..core.summaries import Ledger
-from .ladder import Numbers, Rung, Singles, reach
+from .ladder import Numbers, Rung, Singles, depths_of, reach
 from .shapes import Shapes
 from ..mixture.lookup import blocks, locate
 from ..mixture.population import Population
@@ -54,7 +54,7 @@ class Scorer:
         from scipy.sparse import csr_array
 
         self.rungs, self.model, self.n_arms = rungs, model, len(rungs[0]["arms"])
-        self.depths = [rung["pulls"] for rung in rungs]
+        self.depths = depths_of(rungs)
         # Two far nodes carry each forecast on in a straight line, for arms beyond the grid.
         far = 1e6 * np.ptp(model.edges)
         self.nodes = np.concatenate([[model.edges[0] - far], model.edges, [model.edges[-1] + far]])
@@ -68,7 +68,8 @@ class Scorer:
             for block in blocks(len(rung["arms"])):
                 arms, onward = rung["arms"][block].astype(np.intp), rung["onward"][block]
                 went_on = luck[arms] <= onward
-                weight = 1 / self.reached[level][block] - went_on / np.maximum(onward, 1e-30)
+                weight = np.reciprocal(self.reached[level][block], dtype=float)
+                weight -= went_on / np.maximum(onward, 1e-30, dtype=float)
                 below, share = locate(self.nodes, rung["mean"][block])
                 share *= weight
                 rows = self.slot[arms]

@@ -45,7 +45,7 @@ def locate(nodes: Floats, x: Floats) -> tuple[Ints, Floats]:
     """The node below each x, and how far x is towards the next."""
     position = interpolate(nodes, np.arange(len(nodes), dtype=float), x)
     below = np.minimum(position.astype(np.int64), len(nodes) - 2)
-    share = position - below
+    share = np.subtract(position, below, dtype=float)
     # An outermost cell may be vast, and then its shares need every digit.
     outer = np.flatnonzero((x < nodes[1]) | (x > nodes[-2]))
     exact = np.interp(x[outer], nodes, np.arange(len(nodes), dtype=float))
