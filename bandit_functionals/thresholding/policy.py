@@ -34,6 +34,8 @@ class Labeller(Policy[Prior]):
             raise ValueError("labelling needs a budget: the most pulls to make, over all items")
         if limits.arm_cost or limits.max_arms:
             raise ValueError("labelling covers every item, so leave out arm_cost and max_arms")
+        if labels.sequential and (limits.max_rounds or limits.budget) < limits.budget:
+            raise ValueError("with sequential=True each pull is a round, so leave out max_rounds")
         self.labels, self.limits, self.budget = labels, limits, limits.budget
         self.most = min(limits.max_pulls_per_arm or MOST_PULLS, MOST_PULLS)
 

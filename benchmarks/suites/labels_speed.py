@@ -57,8 +57,8 @@ def run() -> pd.DataFrame:
         file = Path(folder, "results.csv")
         frame = pd.DataFrame({"item": np.arange(10**5).repeat(10)})
         frame.assign(passed=flip(rates[frame["item"]], rng).astype(int)).to_csv(file, index=False)
-        command = [sys.executable, "-c", "from bandit_functionals.cli.main import main; main()"]
-        command += ["classify", str(file), "--arm", "item", "--value", "passed"]
+        program = "from bandit_functionals.cli.classify import classify; classify()"
+        command = [sys.executable, "-c", program, str(file), "--arm", "item", "--value", "passed"]
         command += ["--output", str(file.with_name("labels.csv"))]
         sizes = [(100, 10**3), (10**3, 10**6), (10**5, 10**6), (10**6, 10**7)]
         cases = [("rounds", n, pulls, partial(in_python, rates[:n], pulls)) for n, pulls in sizes]
