@@ -200,6 +200,8 @@ def test_a_finished_study_goes_on_and_keeps_its_pulls(path):
         study.extend(budget=1000, max_rounds=8)
     with pytest.raises(TypeError, match="one or more of eps, budget"):
         study.extend(confidence=0.9)
+    with pytest.raises(ValueError, match="no room to reach eps"):
+        study.extend(eps=0.001, max_rounds=8)
     assert study.result() == first
 
     study.extend(budget=8000, max_rounds=8)
@@ -209,6 +211,25 @@ def test_a_finished_study_goes_on_and_keeps_its_pulls(path):
     study.extend(eps=eps, budget=None, max_rounds=None)
     assert finish(study, measure).within(eps)
     pd.testing.assert_frame_equal(study.observations()[: len(seen)], seen)
+
+
+def test_the_last_tell_stores_the_result_for_any_later_release(path, monkeypatch):
+    study = bf.Study.create(path, bf.Mean(), budget=20, method=Scripted)
+    study.tell(range(20), value_of(range(20)))
+    result = study.result()
+    monkeypatch.setattr(Scripted, "name", "a later policy")
+    later = bf.Study.open(path, method=Scripted).result()
+    assert (later.low, later.value, later.high) == (result.low, result.value, result.high)
+
+
+def test_a_policy_that_fails_loses_no_answer(study, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Scripted, "step", lambda *arguments: 1 / 0)
+        assert study.tell(range(20), value_of(range(20))) == 20
+        with pytest.raises(ZeroDivisionError):
+            study.ask()
+    assert study.status().outstanding == len(study.ask()) == 60
+    assert finish(study).pulls == 200
 
 
 def test_the_limits_of_a_real_study_hold(path):

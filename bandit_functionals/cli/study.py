@@ -20,6 +20,7 @@ from bandit_functionals.cli.common import (
     echo_json,
     functional_options,
     json_option,
+    pairs,
     plot_option,
     save_plots,
 )
@@ -104,13 +105,7 @@ def study() -> None:
     "--bounds", type=(float, float), metavar="LOW HIGH", help="Every value lies in this range."
 )
 @click.option("--method", default="auto", show_default=True, help="auto, uniform or elimination.")
-@click.option(
-    "--assume",
-    type=(str, float),
-    multiple=True,
-    metavar="NAME NUMBER",
-    help="A known constant, such as: sigma 1.",
-)
+@click.option("--assume", multiple=True, metavar="NAME=N,...", help="Constants, such as sigma=1.")
 @click.option("--seed", "rng", type=click.IntRange(0), help="Makes the study repeatable.")
 def new(
     path: Path,
@@ -120,7 +115,7 @@ def new(
     items: Path | None,
     item: str,
     bounds: tuple[float, float] | None,
-    assume: tuple[tuple[str, Any], ...],
+    assume: tuple[str, ...],
     **terms: Any,
 ) -> None:
     """Begin a study in the file STUDY.
@@ -147,7 +142,7 @@ def new(
     created = Study.create(
         path,
         subject if label_above is None else Labels(label_above, prior),
-        assume=Assumptions(bounds=bounds, **{k.replace("-", "_"): v for k, v in assume}),
+        assume=Assumptions(bounds=bounds, **pairs("assume", assume) or {}),
         items=None if items is None else read_items(items, item),
         **terms,
     )
@@ -190,19 +185,10 @@ def ask(path: Path, out: Path | None) -> None:
 @click.option(
     "--value", default="value", show_default=True, metavar="COLUMN", help="The column of answers."
 )
-@click.option(
-    "--score",
-    "scores",
-    type=(str, float),
-    multiple=True,
-    metavar="LABEL NUMBER",
-    help="The number that a label stands for.",
-)
+@click.option("--scores", multiple=True, metavar="LABEL=N,...", help="The number for each label.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt.")
 @click.option("--sheet", help="The sheet of a workbook.")
-def tell(
-    path: Path, answers: tuple[Path, ...], scores: tuple[tuple[str, float], ...], **reading: Any
-) -> None:
+def tell(path: Path, answers: tuple[Path, ...], scores: tuple[str, ...], **reading: Any) -> None:
     """Store the values in ANSWERS, tables with a ticket column: all of them, or none.
 
     Rows with an empty value are asked for again. Telling a file twice does no harm.
@@ -216,7 +202,9 @@ def tell(
     from bandit_functionals.studies.sheets import read_answers
 
     opened = _open(path)
-    parts = [read_answers(each, opened, scores=dict(scores), **reading) for each in answers]
+    parts = [
+        read_answers(each, opened, scores=pairs("scores", scores), **reading) for each in answers
+    ]
     tickets, values = (np.concatenate([part[name] for part in parts]) for name in parts[0])
     stored = opened.tell(tickets, values)
     repeats = f" and {len(tickets) - stored:,} told before" * (stored < len(tickets))

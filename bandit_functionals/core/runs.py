@@ -220,6 +220,13 @@ def estimates(
 ) -> list[Estimate]:
     """The estimates of a run, finished or not: one for each functional of the policy's task."""
     task, ledger = policy.task, run.seen()
+    early = ("it is too early to say, since no wave of pulls is complete yet",)
+    findings = [
+        found
+        if run.finished or found.notes or not np.isnan(found.value)
+        else replace(found, notes=early)
+        for found in findings or policy.findings(run.state, ledger)
+    ]
     return [
         Estimate(
             **{each.name: getattr(found, each.name) for each in fields(Finding)},
@@ -233,7 +240,5 @@ def estimates(
             arms=run.arms,
             run=run,
         )
-        for functional, found in zip(
-            task.functionals, findings or policy.findings(run.state, ledger), strict=True
-        )
+        for functional, found in zip(task.functionals, findings, strict=True)
     ]

@@ -101,6 +101,11 @@ class Tickets:
             count = np.bincount(np.repeat(np.arange(len(count)), count)[told], minlength=len(count))
         return replace(Summary.of(values[told], count), boolean=self.boolean)
 
+    def answered(self, lost: Ints) -> bool:
+        """Whether nothing is outstanding; quicker than listing what is."""
+        gaps = np.isnan(self.value[self.first : self.issued]).any()
+        return not gaps or bool(lost.size and not len(self.outstanding(lost)))
+
     def outstanding(self, lost: Ints) -> Ints:
         """The tickets that still await a value."""
         waiting = self.first + np.flatnonzero(np.isnan(self.value[self.first : self.issued]))
@@ -132,6 +137,11 @@ class History:
         if self._state != state:
             self._run.state = store.load_state(self._state)
         self.mark = store.end()
+
+    @property
+    def finished(self) -> bool:
+        """Whether the policy has come to its end."""
+        return self._run.finished
 
     @property
     def lost(self) -> Ints:

@@ -37,7 +37,7 @@ def _blank(cells: "pd.Series[Any]") -> "pd.Series[bool]":
 
 
 def _same_arm(cell: str, arm: object) -> bool:
-    cell, name = (as_name(each).lstrip("'").strip().casefold() for each in (cell, arm))
+    cell, name = (" ".join(as_name(each).lstrip("'").casefold().split()) for each in (cell, arm))
     with suppress(ValueError):
         return cell == name or float(cell.replace(",", ".")) == float(name)
     return False

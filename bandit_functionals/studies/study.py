@@ -9,7 +9,7 @@ __all__ = ['MOST_PULLS', 'Status', 'Study']
 import reprlib
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -173,15 +173,12 @@ class Study:
 
     def ask(self) -> "pd.DataFrame":
         """The pulls still wanted, one a row: `ticket` and `arm`. Empty once finished."""
-        for write in False, True:  # only a new round needs the right to write
-            with self._current(write=write, tickets=True) as history:
-                if write:
-                    self._step(history.run(self._policy), self._policy)
-                    history.catch_up(self._store)
+        while True:
+            with self._current(tickets=True) as history:
                 waiting = history.tickets.outstanding(history.lost)
-                if write or len(waiting) or history.run(self._policy).finished:
-                    break
-        return self._frame(waiting)
+                if len(waiting) or history.finished:
+                    return self._frame(waiting)
+            self._move_on()
 
     def tell(self, tickets: ArrayLike, values: ArrayLike) -> int:
         """Store the values of these tickets, all or none, and return how many were new.
@@ -194,6 +191,8 @@ class Study:
             numbers, new = news(history.tickets, numbers, pulls.astype(float))
             if len(numbers):
                 self._store.append("told", tickets=numbers, values=new, boolean=pulls.dtype == bool)
+        with suppress(Exception):  # the values are safe, and `ask` will meet the error again
+            self._move_on()
         return len(numbers)
 
     def give_up(self, arms: ArrayLike) -> None:
@@ -201,6 +200,8 @@ class Study:
         with self._current(write=True, tickets=True) as history:
             if len(new := np.setdiff1d(self._numbers(arms), history.lost)):
                 self._store.append("lost", arms=new)
+        with suppress(Exception):
+            self._move_on()
 
     def extend(self, **terms: Any) -> None:
         """Carry on under new terms: `eps`, or any limit such as `budget`. None lifts one.
@@ -217,11 +218,18 @@ class Study:
             policy = question.policy(history.start["pool_size"])
             run = history.run(policy).resumed()
             run.check(policy)
-            done = run.ledger.rounds + (run.request is not None and not run.outstanding().any())
-            if done >= (policy.limits.max_rounds or np.inf):
+            if (done := run.ledger.rounds) >= (policy.limits.max_rounds or np.inf):
                 raise ValueError(f"the study has used {done} rounds; raise max_rounds above that")
             self._store.append("question", **question.to_plain())
             self._step(run, policy)
+            if (
+                run.finished
+                and eps
+                and not all(r.converged for r in np.ravel(question.result(run, policy)))
+            ):
+                raise ValueError(
+                    f"the limits leave no room to reach eps={eps:g}; raise or lift them as well"
+                )
 
     def result(self) -> Any:
         """What `estimate` or `classify` would return now. It can be asked for at any stage.
@@ -298,6 +306,14 @@ class Study:
                     "see result().table, or run its script again to carry on"
                 )
             yield history
+
+    def _move_on(self) -> None:
+        """Open the next round if it is due. Only then is the right to write needed."""
+        with self._current() as history:
+            due = not history.finished and history.tickets.answered(history.lost)
+        if due:
+            with self._current(write=True) as history:
+                self._step(history.run(self._policy), self._policy)
 
     def _step(self, run: Run, policy: Policy[Any]) -> None:
         """Log the next round, if the open one has been answered."""
