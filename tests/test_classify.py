@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import bandit_functionals as bf
-from bandit_functionals.thresholding.labels import Labels
 from benchmarks.datasets import math500
 from benchmarks.harness import repeat
 from benchmarks.suites.labels_real import SHAPES, fixed, flip
@@ -106,13 +106,15 @@ def test_one_pull_an_item_is_as_good_as_trusting_each_answer():
     assert np.mean(repeat(trial, "one each", 10, jobs=1)) > -0.03
 
 
-def test_a_large_budget_is_used_on_close_calls():
-    result = bf.classify(
-        bf.Pool([0.1, 0.498, 0.502, 0.9], lambda x, rng: flip(np.array(x), rng)), 0.5, 10**6, rng=0
-    )
-    pulls = result.table["pulls"]
-    assert result.labels.tolist() == [False, False, True, True]
-    assert pulls[[1, 2]].sum() > 0.9 * 10**6 and pulls[[0, 3]].sum() < 10**5
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_budget_goes_to_close_calls_until_it_is_no_use(seed):
+    result = bf.classify(bf.Pool(np.array([0.1, 0.498, 0.502, 0.9]), flip), 0.5, 10**6, rng=seed)
+    pulls, left = result.summary.count, 10**6 - result.pulls
+    assert pulls[[1, 2]].sum() > 0.99 * result.pulls
+    # Were every pull that is left to go to one item, this is the chance that its label changes.
+    lead = stats.norm.isf(np.minimum(result.probabilities, 1 - result.probabilities))
+    chance = stats.norm.sf(lead * np.sqrt(1 + pulls / max(left, 1)))
+    assert chance[[1, 2]].max() < 1e-3
 
 
 def test_a_seed_fixes_the_result_whatever_the_workers():
@@ -157,7 +159,7 @@ def test_resume_with_another_threshold_or_from_an_estimate():
 def test_through_a_study(sequential, tmp_path):
     items, rng = {"sure": 1.0, "never": 0.0, "close": 0.5, "likely": 0.9}, np.random.default_rng(0)
     bf.Study.create(
-        tmp_path / "run.db", Labels(sequential=sequential), budget=60, items=list(items)
+        tmp_path / "run.db", bf.Labels(sequential=sequential), budget=60, items=list(items)
     )
     while len(batch := (study := bf.Study.open(tmp_path / "run.db")).ask()):
         with pytest.raises(ValueError, match="0 or 1"):
