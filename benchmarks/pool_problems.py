@@ -1,13 +1,15 @@
 """Fixed pools with known hidden means, for the suites and tests of the pool sampler."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 import bandit_functionals as bf
 from bandit_functionals.core.checks import Floats
+from bandit_functionals.core.functionals import Functional
+from benchmarks.harness import coverage
 
 # Each has mean 0 and variance 1.
 NOISES: dict[str, Callable[[Generator, int], Floats]] = {
@@ -38,3 +40,24 @@ def coins(rates: Floats) -> bf.Pool:
 def counts(rates: Floats) -> bf.Pool:
     """A pool whose pulls are Poisson counts."""
     return bf.Pool(rates, lambda rate, rng: rng.poisson(rate))
+
+
+class Case(NamedTuple):
+    """One question about one pool. A `held_out` pool played no part in tuning the sampler."""
+
+    pool: str
+    means: Floats
+    bandit: bf.Bandit
+    functional: Functional
+    terms: dict[str, Any]
+    held_out: bool = False
+
+    def trial(self, seed: int) -> Any:
+        return bf.estimate(self.bandit, self.functional, rng=seed, **self.terms)
+
+    def row(self) -> dict[str, Any]:
+        terms = ", ".join(f"{name}={value}" for name, value in self.terms.items())
+        names = {"pool": self.pool, "functional": repr(self.functional), "terms": terms}
+        truth, confidence = self.functional.of(self.means), self.terms.get("confidence", 0.95)
+        judged = coverage(self.trial, truth, "/".join(names.values()), confidence)
+        return {**names, "held_out": self.held_out, "confidence": confidence, **judged}

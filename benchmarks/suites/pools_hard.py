@@ -1,0 +1,73 @@
+"""Finite pools: coverage and width with ties, gaps, heavy tails and awkward noise."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import bandit_functionals as bf
+from bandit_functionals.core.checks import Floats
+from bandit_functionals.core.functionals import Functional
+from benchmarks import datasets
+from benchmarks.pool_problems import Case, coins, counts, drawn, noisy
+
+
+def hard_cases() -> Iterator[Case]:
+    def case(pool: str, means: Floats, source: Any, functional: Functional, **terms: Any) -> Case:
+        held_out = terms.pop("held_out", False)
+        return Case(pool, means, source(means), functional, terms or {"budget": 8000}, held_out)
+
+    normal, equal, math = drawn(stats.norm(), 500), np.zeros(500), datasets.math500().mean
+    tied = np.where(np.arange(500) < 100, 0.5, drawn(stats.uniform(), 500))
+    ends = np.concatenate([np.zeros(150), np.ones(150), drawn(stats.uniform(), 200)])
+    t3, lognormal = partial(noisy, noise="t3"), partial(noisy, noise="lognormal")
+    yield case("all equal", equal, noisy, bf.Quantile(0.9))
+    yield case("all equal, t3 noise", equal, t3, bf.Maximum())
+    yield case("a fifth tied", tied, coins, bf.ShareAbove(0.5))
+    yield case("a fifth tied", tied, coins, bf.Quantile((int(np.sum(tied < 0.5)) + 1) / 500))
+    yield case("gap", np.repeat([0.2, 0.8], 250), coins, bf.Median())
+    yield case("mass at 0 and 1", ends, coins, bf.Quantile(0.32))
+    yield case("Cauchy", drawn(stats.cauchy(), 500), noisy, bf.CVaR(0.9))
+    yield case("lognormal noise", normal, partial(lognormal, sd=2), bf.TrimmedMean(0.1))
+    yield case(
+        "unequal noise",
+        drawn(stats.expon(), 500),
+        partial(noisy, sd=np.exp(normal)),
+        bf.Quantile(0.1),
+    )
+    yield case("rare counts", drawn(stats.expon(0, 0.2), 500), counts, bf.ShareAbove(0.4))
+    yield case("one item", normal[:1], lognormal, bf.Median(), eps=0.2)
+    yield case("two items", np.array([0.0, 0.1]), noisy, bf.Maximum(), budget=400)
+    yield case(
+        "a sample of 20,000", drawn(stats.beta(2, 5), 20_000), coins, bf.Quantile(0.9), budget=5000
+    )
+    yield case("MATH-500", math, coins, bf.Mean(), eps=0.01)
+    yield case("MATH-500", math, coins, bf.TrimmedMean(0.1))
+    yield case("MATH-500", math, coins, bf.ShareBelow(0.2), eps=0.03)
+    yield case("MATH-500", math, coins, bf.Median(), budget=16_000, max_rounds=3)
+    yield case("MATH-500", math, coins, bf.ShareAbove(0.9), budget=8000, confidence=0.99)
+    captions = datasets.captions()
+    yield case(
+        "captions",
+        captions.mean,
+        lambda _: bf.ReplayBandit(captions, "items"),
+        bf.Quantile(0.1),
+        budget=50_000,
+    )
+
+    fresh = partial(case, held_out=True)
+    batters, humps = datasets.batters().mean, drawn(stats.dgamma(4), 300)
+    grades = np.repeat(np.linspace(0.1, 0.9, 5), 40)
+    yield fresh("batters", batters, coins, bf.ShareAbove(0.3), budget=10**6)
+    yield fresh("batters", batters[:200], coins, bf.Maximum(), budget=10**5)
+    yield fresh("five tied grades", grades, coins, bf.Quantile(0.6), budget=6000)
+    yield fresh("five tied grades", grades, coins, bf.CVaR(0.8), budget=6000, confidence=0.99)
+    yield fresh("two humps, t3 noise", humps, partial(t3, sd=3), bf.Median(), budget=6000)
+    yield fresh("30 skewed items", drawn(stats.lognorm(1), 30), lognormal, bf.CVaR(0.8), eps=0.2)
+
+
+def run() -> pd.DataFrame:
+    return pd.DataFrame(case.row() for case in hard_cases())
