@@ -62,6 +62,7 @@ def covers(result, means):
         pytest.param(TIED, coins, bf.Quantile((np.sum(TIED < 0.5) + 1) / 200), id="a lump's edge"),
         pytest.param(np.repeat([0.1, 0.8], 100), coins, bf.Quantile(0.99), id="no tail"),
         pytest.param(np.zeros(200), partial(noisy, noise="lognormal"), bf.Minimum(), id="equal"),
+        pytest.param(np.repeat([0.2, 0.8], 100), coins, bf.Median(), id="a gap"),
         pytest.param(RATES / 4, counts, bf.Quantile(0.1), id="near a wall"),
         pytest.param(RATES, coins, Bonus(), id="a payoff of one's own"),
         pytest.param(RATES, coins, TailSquares(), id="ranks of one's own"),
@@ -218,3 +219,15 @@ def test_lost_items_with_no_bounds_spoil_only_what_they_reach():
     results = losing(noisy(RATES), np.arange(5), functionals)
     assert [bool(np.isfinite(r.high)) for r in results] == [False, False, True, True, True]
     assert np.isfinite(results[1].low)
+
+
+def test_quiet_items_are_trusted_among_loud_ones():
+    means, sd = drawn(stats.expon(), 500), np.exp(drawn(stats.norm(), 500))
+    pool, level = noisy(means, sd=sd), bf.Quantile(0.1)
+    values = repeat(lambda s: bf.estimate(pool, level, budget=8000, rng=s).value, "quiet", 20, 1)
+    averages = np.random.default_rng(0).normal(means, sd / 4, (100, 500))
+    uniform = [level.of(run) for run in averages]
+    assert (
+        rmse(np.subtract(values, level.of(means)))[0]
+        < rmse(np.subtract(uniform, level.of(means)))[0]
+    )

@@ -45,6 +45,13 @@ def _trend_worth(ratio: Floats, freedom: Floats) -> float:
     alike = np.mean(np.sqrt(ratio) / shortfall) ** 2 / ratio.mean() if ratio.any() else 1
     return float(np.clip(0.5 / max(1 - alike, 1e-9), 4, 30))
 
+# %% ../../nbs/estimators/40_pool_noise.ipynb #20f877a8
+def _many_quiet(seen: Summary) -> bool:
+    """Whether over an eighth of the items have under a thirtieth of the average variance."""
+    own, freedom = np.nan_to_num(seen.variance), seen.count - 1
+    quiet = own[freedom >= 3] < np.average(own, weights=np.minimum(freedom, 30)) / 30
+    return bool(quiet.sum() > 2 + len(quiet) / 8)
+
 # %% ../../nbs/estimators/40_pool_noise.ipynb #9d1f8737
 def _surprise(seen: Summary) -> float:
     """A factor for the variances, above 1 if some pull lies too far out for Gaussian noise."""
@@ -119,10 +126,13 @@ class Evidence:
         events = count * np.square(seen.mean - ends[walls, None]) / typical
         freedom = np.minimum(freedom, events.min(axis=0, initial=np.inf))
         own = np.nan_to_num(seen.variance)
-        ratio = (worth + freedom * own / typical) / (worth + freedom)
+        unruly, usual = 4 / worth, 1.0
+        if not walls.any() and _many_quiet(seen):
+            worth, usual = 2, max(float(np.median(variance / typical[free])), 0.01)
+        ratio = (worth * usual + freedom * own / typical) / (worth + freedom)
         if not walls.any():
             ratio *= _surprise(seen)
-        drift = 4 / worth / np.sqrt(freedom + 1)
+        drift = unruly / np.sqrt(freedom + 1)
         freedom = np.minimum(worth + count - 1, (count - 1).sum())
         low, high = np.where(walls, ends, bounds).tolist()
         return cls(count, seen.mean, ratio, freedom, (knots, heights), (low, high), drift)
@@ -138,8 +148,7 @@ class Evidence:
         own, freedom = np.nan_to_num(seen.variance), self.count - 1
         pooled = np.average(own, weights=np.minimum(freedom, 30))
         scattered = _trend_worth(own[freedom > 0] / pooled, freedom[freedom > 0]) < 20
-        quiet = own[freedom >= 3] < pooled / 30
-        if not scattered or quiet.sum() > 2 + len(quiet) / 8:
+        if not scattered or _many_quiet(seen):
             return None
         doubted = np.where(own < pooled, 100, 1)
         variance = (doubted * pooled + freedom * own) / (doubted + freedom)

@@ -156,7 +156,18 @@ def _imposed(fit: Fit, slot: int, near: Ints) -> list[Trials]:
         trials.append(_tempered(_try(refit, refit.mass, near, shares), grid))
     return trials
 
-# %% ../../nbs/estimators/43_pool_posterior.ipynb #e5d2154f
+# %% ../../nbs/estimators/43_pool_posterior.ipynb #c15a5340
+def _nudged(fit: Fit, slot: int) -> Trials:
+    """The mass in `slot`, there and on the edge to either side."""
+    rest = np.where(np.arange(len(fit.mass)) == slot, 0, fit.mass)
+    share, beside = (
+        min(fit.mass[slot], 1 - 1e-9),
+        np.clip(slot + np.array([-2, 0, 2]), 0, len(rest) - 1),
+    )
+    rest = rest / rest.sum() if rest.any() else fit.mass
+    return _tempered(_try(fit, rest, beside, np.array([share])), fit.grid)
+
+
 def _ended(fit: Fit, cut: float, until: float) -> list[Trials]:
     """Fits with nothing between an edge and `until`, for edges from `cut` away from `until`."""
     grid, mixture, u = fit.grid, fit.mode.mixture, fit.mode.u
@@ -169,13 +180,27 @@ def _ended(fit: Fit, cut: float, until: float) -> list[Trials]:
         mode = find_mode(replace(mixture, likelihood=likelihood), u, tolerance=0.05)
         if mode.objective < fit.mode.objective - 6:
             break
-        mass, u = mixture.mass(mode.u), mode.u
-        rest, share = fit.on_slots(mass * ~beyond), min(mass @ beyond, 1 - 1e-9)
-        rest = rest / rest.sum() if rest.any() else fit.mass
-        beside = np.clip(slot + np.array([-2, 0, 2]), 0, len(rest) - 1)
+        u = mode.u
         trials.append(
-            _tempered(_try(replace(fit, mode=mode), rest, beside, np.array([share])), grid)
+            _nudged(replace(fit, slots=np.where(beyond, slot, fit.slots), mode=mode), slot)
         )
+    return trials
+
+# %% ../../nbs/estimators/43_pool_posterior.ipynb #5a2b469f
+def _parted(fit: Fit, cut: float, step: float) -> list[Trials]:
+    """Fits with nothing near `cut`, for gaps that widen by `step` on each side."""
+    grid, mixture, u = fit.grid, fit.mode.mixture, fit.mode.u
+    offset, trials = np.mean(grid.spans, axis=0)[fit.slots] - cut, []
+    for half in step * np.arange(1, 6):
+        ends = 2 * np.abs(grid.edges - [[cut - half], [cut + half]]).argmin(axis=1)
+        slots = np.where(
+            (ends[0] < fit.slots) & (fit.slots < ends[1]), ends[1 * (offset > 0)], fit.slots
+        )
+        mode = find_mode(replace(mixture, likelihood=grid.likelihood[slots].T), u, tolerance=0.05)
+        if mode.objective < fit.mode.objective - 6:
+            break
+        refit, u = replace(fit, slots=slots, mode=mode), mode.u
+        trials += [_nudged(refit, end) for end in ends]
     return trials
 
 # %% ../../nbs/estimators/43_pool_posterior.ipynb #bb90a3ab
@@ -193,6 +218,8 @@ def _suspects(
     )
     if functional.width > 0:
         return [*families, _imposed(fit, near[lack.argmax()], near[[lack.argmax()]])]
+    if not isinstance(functional, Extreme):
+        families.append(_parted(fit, cut, resolution(sketch, cut) / 2))
     for side in (-1, 1):
         if (here := side * offset >= 0).any():
             families.append(_imposed(fit, near[here][lack[here].argmax()], near))

@@ -49,6 +49,9 @@ def hard_cases() -> Iterator[Case]:
     yield case("MATH-500", math, coins, bf.ShareBelow(0.2), eps=0.03)
     yield case("MATH-500", math, coins, bf.Median(), budget=16_000, max_rounds=3)
     yield case("MATH-500", math, coins, bf.ShareAbove(0.9), budget=8000, confidence=0.99)
+    grades = np.repeat(np.linspace(0.1, 0.9, 5), 40)
+    yield case("five tied grades", grades, coins, bf.Quantile(0.6), budget=6000)
+    yield case("five tied grades", grades, coins, bf.CVaR(0.8), budget=6000, confidence=0.99)
     captions = datasets.captions()
     yield case(
         "captions",
@@ -60,11 +63,11 @@ def hard_cases() -> Iterator[Case]:
 
     fresh = partial(case, held_out=True)
     batters, humps = datasets.batters().mean, drawn(stats.dgamma(4), 300)
-    grades = np.repeat(np.linspace(0.1, 0.9, 5), 40)
+    steps = np.repeat([0.05, 0.2, 0.3, 0.55, 0.7, 0.95], [90, 30, 60, 45, 15, 60])
     yield fresh("batters", batters, coins, bf.ShareAbove(0.3), budget=10**6)
     yield fresh("batters", batters[:200], coins, bf.Maximum(), budget=10**5)
-    yield fresh("five tied grades", grades, coins, bf.Quantile(0.6), budget=6000)
-    yield fresh("five tied grades", grades, coins, bf.CVaR(0.8), budget=6000, confidence=0.99)
+    yield fresh("six uneven steps", steps, coins, bf.Quantile(0.4), budget=12_000)
+    yield fresh("six uneven steps", steps, coins, bf.ShareBelow(0.55), budget=12_000)
     yield fresh("two humps, t3 noise", humps, partial(t3, sd=3), bf.Median(), budget=6000)
     yield fresh("30 skewed items", drawn(stats.lognorm(1), 30), lognormal, bf.CVaR(0.8), eps=0.2)
 
