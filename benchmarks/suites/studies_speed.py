@@ -1,4 +1,4 @@
-"""Seconds spent by the study file, the workers and the driver, each beside a baseline."""
+"""Seconds spent by the study file and the workers, each beside a baseline."""
 
 import itertools
 import sqlite3
@@ -78,7 +78,7 @@ def store(folder: Path) -> Iterator[Row]:
 
 def compute(arms: Floats, rng: Generator) -> Floats:
     for _ in arms:
-        sum(range(40_000))
+        sum(range(80_000))
     return rng.normal(arms)
 
 
@@ -112,30 +112,11 @@ def workers() -> Iterator[Row]:
         )
 
 
-def driver() -> Iterator[Row]:
-    def pull(arms: Floats, rng: Generator) -> Floats:
-        start = time.perf_counter()
-        values = arms + 5 * rng.standard_normal(len(arms))
-        inside.append(time.perf_counter() - start)
-        return values
-
-    for budget in 10**5, 10**8:
-        inside: list[float] = []
-        total = seconds(bf.estimate, bf.Bandit(normal, pull), bf.Median(), budget=budget, rng=0)
-        yield (
-            "driver",
-            f"{budget:,} cheap pulls, policy included",
-            total,
-            "inside pull",
-            sum(inside),
-        )
-
-
 def run() -> pd.DataFrame:
     rows: list[Row] = []
     for _ in range(REPEATS):
         with tempfile.TemporaryDirectory() as folder:
-            rows += [*store(Path(folder)), *workers(), *driver()]
+            rows += [*store(Path(folder)), *workers()]
     frame = pd.DataFrame(rows, columns=["part", "case", "seconds", "baseline", "baseline_seconds"])
     frame["ratio"] = frame["seconds"] / frame["baseline_seconds"]
     return frame.groupby(["part", "case", "baseline"], sort=False, as_index=False).agg(
