@@ -62,7 +62,10 @@ def top_depth(
     """The depth that a functional wants for a run of this many pulls; the ladder reaches `now`."""
     is_range = isinstance(functional, Ranks) and functional.width > 0
     points = [point.value for point in focus] or [model.outline["centre"]]
-    smooth = max(site(model, x, now).depth(pulls) for x in points) * (0.6 if is_range else 1)
+    sites = [site(model, x, now) for x in points]
+    smooth = max(near.depth(pulls) for near in sites) * (0.6 if is_range else 1)
+    if focus and not isinstance(functional, Ranks):
+        smooth = max(smooth, *(28 * (near.noise / near.scale) ** 2 for near in sites))
     roughness = max([0, *(point.roughness for point in focus)])
     return max(16, smooth, now * min((roughness / 2.2) ** 2, 10) * (roughness > 3.5))
 

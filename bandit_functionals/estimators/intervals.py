@@ -54,7 +54,27 @@ class Band(NamedTuple):
     roughness: Floats  # the strongest sign of unresolved structure, in standard errors
 
 
-def band(scorer: Scorer, shapes: Shapes, z: float, slope: float = 0.0, ties: bool = False) -> Band:
+def _lump_allowance(
+    scorer: Scorer, shapes: Shapes, lump: Floats, noise: Floats, z: float, level: float | None
+) -> Floats:
+    """What to add on both sides for a lump: at the quantile of this `level`, or else at a knot."""
+    size, below = np.abs(shapes.jumps), np.clip(scorer.model.cdf(shapes.knots), 1e-3, 1 - 1e-3)
+    typical = 0.07 * np.sqrt(below * (1 - below)) @ size
+    threshold = np.minimum(0.65 * np.log(typical / noise), 2.5)
+    if level is not None:
+        outlying = 4 * (level - 0.5) ** 2
+        multiple, threshold = 2.6, np.maximum(threshold, 0.1 + 1.4 * outlying)
+        unseen = 0.9 * max(1 - 1.5 * outlying, 0) * np.clip(np.log(noise / 0.01), 0, 1)
+    else:
+        multiple, threshold = 3, np.maximum(threshold - 0.5, 0)
+        unseen = 6 * np.maximum(np.log(noise / (0.022 * size.sum(axis=0))), 0)
+    excess = np.maximum(lump - (threshold + 1.96 - z) * noise, 0)
+    return np.asarray(multiple * excess + unseen * noise)
+
+
+def band(
+    scorer: Scorer, shapes: Shapes, z: float, slope: float = 0.0, level: float | None = None
+) -> Band:
     """Limits on the mean of each payoff plus a line of this slope, at `z` standard errors."""
     main = scorer.score(shapes)
     found = checks(scorer, shapes, main)
@@ -62,21 +82,18 @@ def band(scorer: Scorer, shapes: Shapes, z: float, slope: float = 0.0, ties: boo
         main = main.plus(scorer.first_averages(shapes.origin), slope)
     error, signs = main.error, np.array([[-1], [1]])
     one_arm = np.abs(shapes.jumps).sum(axis=0) / scorer.n_arms
-    lean = z * z / 2 * np.maximum(0.75 * signs * main.lean, one_arm)
-    margin = lean + np.hypot(lean, z * error)
+    lean = z * z / 2 * np.maximum(np.where(one_arm, 0.75, 1.5) * signs * main.lean, one_arm)
+    margin = lean + np.hypot(lean, z * error * (1 + 3 / max(len(scorer.rungs[-1]["arms"]), 15)))
 
     allowance, roughness = np.zeros_like(margin), np.zeros_like(error)
     for name, check in found.items():
         noise = np.maximum(check.error, 1e-300)
         if name == "lump":
-            level = np.clip(scorer.model.cdf(shapes.knots), 1e-3, 1 - 1e-3)
-            typical = 0.07 * np.sqrt(level * (1 - level)) @ np.abs(shapes.jumps)
-            doubt = np.clip(0.65 * np.log(typical / noise), 0.7, 2.5) - 0.6 * ties + (1.96 - z)
-            allowance += (2.9 if ties else 2.1) * np.maximum(check.mean - doubt * noise, 0)
+            allowance += _lump_allowance(scorer, shapes, check.mean, noise, z, level)
             roughness = np.maximum(roughness, 0.7 * check.mean / noise)
         else:
             excess = signs * check.mean - ((0.6 if name == "wide" else 2) + (1.96 - z)) * noise
-            allowance = np.maximum(allowance, 1.5 * excess)
+            allowance = np.maximum(allowance, 1.7 * excess)
             roughness = np.maximum(roughness, np.abs(check.mean) / np.maximum(noise, 0.4 * error))
     low, high = main.mean + signs * (margin + allowance)
     return Band(main.mean, error, low, high, roughness)
@@ -130,8 +147,9 @@ class Reader:
     def z(self) -> float:
         return float(ndtri((1 + self.confidence) / 2))
 
-    def cdf(self, x: Floats) -> Band:
-        found = band(self.scorer, Shapes.below(x), self.z)
+    def cdf(self, x: Floats, level: float) -> Band:
+        """The band of the CDF at x, for finding the quantile of this level."""
+        found = band(self.scorer, Shapes.below(x), self.z, level=level)
         return found._replace(low=found.low - self.lost, high=found.high + self.lost)
 
     def quantile(self, level: float) -> Focus:
@@ -145,11 +163,11 @@ class Reader:
             (model.edges[[0, -1]] - guess + [-3 * resolution, 3 * resolution]) / scale
         )
         x = guess + scale * np.sinh(np.linspace(ends[0], ends[1], 17))
-        cdf = self.cdf(x)
+        cdf = self.cdf(x, level)
         brackets = np.unique(np.clip(_brackets(cdf, level), 0, len(x) - 2))
         extra = np.linspace(x[brackets], x[brackets + 1], 6)[1:-1].ravel()
         x, order = np.unique(np.append(x, extra), return_index=True)
-        cdf = Band(*np.hstack([cdf, self.cdf(extra)])[:, order])
+        cdf = Band(*np.hstack([cdf, self.cdf(extra, level)])[:, order])
 
         below, root, above = _brackets(cdf, level)
         value = float(np.clip(_crossing(x, cdf.value - level, root), *model.edges[[0, -1]]))
@@ -165,7 +183,7 @@ class Reader:
         shape = shape_of(payoff, breaks, model)
         rest, slope = split_line(shape, model)
         value, error, low, high, roughness = map(
-            float, np.ravel(band(self.scorer, rest, self.z, slope, ties=True))
+            float, np.ravel(band(self.scorer, rest, self.z, slope))
         )
         if not (slope or shape.bends.any()):
             value = blend(

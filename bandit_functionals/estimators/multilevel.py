@@ -182,6 +182,8 @@ class Multilevel(Estimator):
         """The depth of the top rung: what the functionals want, if enough arms can reach it."""
         pairs = zip(self.task.functionals, foci, strict=True)
         wanted = max(top_depth(model, functional, own, goal, now) for functional, own in pairs)
+        # When the arms run out, the rest of the budget can only buy depth.
+        wanted = max(wanted, goal / (self.limits.max_arms or math.inf))
         return max(min(wanted, goal / 80, (goal - purse.spent) / 45, purse.depth), 4)
 
     def _open(self, state: State, ledger: Ledger, purse: Purse) -> _Outlook:

@@ -42,6 +42,8 @@ GRID: dict[str, list[tuple[str, Functional, list[dict[str, Any]]]]] = {
         ("point", CVaR(0.9), MIDDLE),
         ("gap", Quantile(0.5), LARGE),
         ("gap", CVaR(0.5), MIDDLE),
+        ("five levels", ShareBelow(2.0), USUAL),
+        ("five levels", Quantile(0.7), USUAL),
     ],
     "tails": [
         ("cauchy", Quantile(0.9), [*SMALL, {"eps": 0.2}]),
@@ -82,8 +84,6 @@ GRID: dict[str, list[tuple[str, Functional, list[dict[str, Any]]]]] = {
     "not used in tuning": [
         ("laplace", Quantile(0.55), USUAL),
         ("uniform", Quantile(0.95), USUAL),
-        ("five levels", Quantile(0.7), USUAL),
-        ("five levels", ShareBelow(2.0), MIDDLE),
         ("capped", Quantile(0.93), USUAL),
         ("rare jumps", Quantile(0.5), USUAL),
         ("waiting times", CVaR(0.9), [*SMALL, {"eps": 0.5}]),
