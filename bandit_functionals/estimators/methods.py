@@ -7,12 +7,17 @@ __all__ = ['POLICIES', 'Method', 'Row', 'make_policy']
 
 # %% ../../nbs/estimators/01_methods.ipynb #8e90375f
 from collections.abc import Callable
-from pkgutil import resolve_name
 from typing import NamedTuple, TypeAlias
 
 from ..core.functionals import Extreme, Functional, Payoff, Ranks
 from ..core.policies import Estimator
 from ..core.tasks import Task
+from .average import Average
+from .elimination import Elimination
+from .extremes import Halving
+from .multilevel import Multilevel
+from .pools import PoolSampler
+from .uniform import Uniform
 
 # %% ../../nbs/estimators/01_methods.ipynb #ce4b8dac
 def _plain(functional: Functional) -> bool:
@@ -35,16 +40,16 @@ class Row(NamedTuple):
     method: str
     pool: bool
     fits: Callable[[Functional], bool]
-    policy: str
+    policy: Callable[[Task], Estimator]
 
 
 POLICIES = (
-    Row("auto", False, _mean, "average:Average"),
-    Row("auto", False, _interior, "multilevel:Multilevel"),
-    Row("auto", False, _extreme, "extremes:Halving"),
-    Row("auto", True, lambda functional: True, "pools:PoolSampler"),
-    Row("uniform", False, _plain, "uniform:Uniform"),
-    Row("elimination", False, _plain, "elimination:Elimination"),
+    Row("auto", False, _mean, Average),
+    Row("auto", False, _interior, Multilevel),
+    Row("auto", False, _extreme, Halving),
+    Row("auto", True, lambda functional: True, PoolSampler),
+    Row("uniform", False, _plain, Uniform),
+    Row("elimination", False, _plain, Elimination),
 )
 
 # %% ../../nbs/estimators/01_methods.ipynb #44a56ae7
@@ -62,8 +67,7 @@ def make_policy(method: Method, task: Task) -> Estimator:
     rows = [row for row in POLICIES if (row.method, row.pool) == (method, pool)]
     for row in rows:
         if all(map(row.fits, task.functionals)):
-            policy: Estimator = resolve_name(f"bandit_functionals.estimators.{row.policy}")(task)
-            return policy
+            return row.policy(task)
     for functional in task.functionals:
         if not any(row.fits(functional) for row in rows):
             raise ValueError(
