@@ -67,7 +67,8 @@ class _Search:
                 (found.high - found.low, max(found.high - found.value, found.value - found.low))
             )
         cost = n_arms * (pulls + self.task.limits.arm_cost)
-        return Design(n_arms, pulls, cost, *np.median(ends, axis=0).tolist())
+        usual = np.mean(ends, axis=0) if np.isfinite(ends).all() else np.median(ends, axis=0)
+        return Design(n_arms, pulls, cost, *usual.tolist())
 
     def cheapest(self) -> float:
         return (self.task.pool_size or 10) * (self.fewest + self.task.limits.arm_cost)
