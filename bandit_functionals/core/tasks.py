@@ -11,8 +11,13 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
-from .checks import check_count, check_level, check_number, check_positive
-from .functionals import Functional
+from bandit_functionals.core.checks import (
+    check_confidence,
+    check_count,
+    check_number,
+    check_positive,
+)
+from .functionals import Functional, Ranks, check_ranges
 from .summaries import Ledger, Summary
 
 # %% ../../nbs/core/05_tasks.ipynb #8b593995
@@ -124,8 +129,8 @@ class Task:
         if self.eps is None and self.limits.budget is None:
             raise ValueError("give eps (the accuracy wanted), budget (the most pulls), or both")
         if self.eps is not None:
-            check_positive("eps", self.eps)
-        check_level("confidence", self.confidence)
+            object.__setattr__(self, "eps", check_positive("eps", self.eps))
+        object.__setattr__(self, "confidence", check_confidence(self.confidence))
         if not isinstance(self.assume, Assumptions):
             raise TypeError(f"assume must be an Assumptions(...), got {self.assume!r}")
 
@@ -141,4 +146,6 @@ def as_functionals(functional: Functional | Iterable[Functional]) -> tuple[Funct
             raise TypeError(
                 f"functional must be an instance such as Median() or Quantile(0.9), got {each!r}"
             )
+        if isinstance(each, Ranks):
+            check_ranges(each)
     return listed  # type: ignore[return-value]
