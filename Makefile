@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# To use a Quarto of your own, and need no micromamba: make docs QUARTO=quarto
+QUARTO ?= micromamba run -p "$(CURDIR)/.tools/quarto" quarto
 # The matrices here are small, so extra BLAS threads only fight over the cores.
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test lint export bench docs
+.PHONY: demo test lint export bench pages docs links wheel
 
 demo: .venv/.package  ## the 99% value at risk of a put option
 	$(BIN)/python examples/value_at_risk.py
@@ -24,6 +26,21 @@ export: .venv/.dev  ## after editing a notebook: format it, strip its outputs, r
 bench: .venv/.dev  ## all benchmarks, or some: make bench ONLY="coverage speed"
 	$(BIN)/python -m benchmarks $(ONLY)
 
+pages: .venv/.dev  ## run the notebooks that are out of date, and write README.md and docs/
+	$(BIN)/python -m tools $(if $(QUICK),--quick) $(if $(JOBS),--jobs $(JOBS))
+
+docs: pages .tools/.katex $(if $(findstring .tools,$(QUARTO)),.tools/.quarto)  ## the HTML site too
+	cp -R .tools/katex build/site
+	cd build/site && $(QUARTO) render --log-level warning
+	rm -rf docs/_site && mv build/site/_site docs/_site
+	@$(MAKE) --no-print-directory links
+
+links: .venv/.dev  ## check the links of the Markdown pages and of the site, as last built
+	$(BIN)/python -m tools.links docs/_site
+
+wheel:  ## build dist/*.whl, and try it in a new venv outside the checkout
+	tools/check_wheel.sh $(PYTHON)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -34,3 +51,22 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[dev]'
 	touch $@ .venv/.package
+
+# $(call need,PROGRAM,WHY) stops with advice if the program is missing.
+need = command -v $(1) >/dev/null || { echo "The HTML site needs $(1), which is not on the PATH, \
+	$(2). README.md and docs/*.md do not need it: make pages" >&2; exit 1; }
+
+.tools/.quarto:
+	@$(call need,micromamba,to install Quarto; or install Quarto and run make docs QUARTO=quarto)
+	rm -rf .tools/quarto
+	micromamba create -qy -p "$(CURDIR)/.tools/quarto" -c conda-forge quarto=1.9.38
+	touch $@
+
+.tools/.katex:
+	@$(call need,npm,to fetch KaTeX; it comes with Node.js)
+	mkdir -p .tools/katex/fonts
+	cd .tools && npm pack --silent katex@0.16.47 && tar xzf katex-*.tgz
+	cp .tools/package/dist/katex.min.* .tools/katex
+	cp .tools/package/dist/fonts/*.woff2 .tools/katex/fonts
+	rm -r .tools/package .tools/katex-*.tgz
+	touch $@

@@ -1,0 +1,49 @@
+# `make docs` reads this. The sidebar is the reading order, and every notebook must be in it once.
+project:
+  type: website
+  resources: [katex/, files/]
+
+format:
+  html:
+    from: markdown+gfm_auto_identifiers+lists_without_preceding_blankline-citations-implicit_figures
+    theme: default
+    css: styles.css
+    toc: true
+    toc-depth: 3
+    code-overflow: wrap
+    highlight-style: github
+    html-math-method: { method: katex, url: /katex/ }
+    grid: { sidebar-width: 300px, body-width: 920px, margin-width: 220px }
+
+website:
+  title: bandit-functionals
+  page-navigation: true
+  sidebar:
+    style: docked
+    search: true
+    collapse-level: 1
+    contents:
+      - { text: Overview, href: index.ipynb }
+      - { section: Tutorials, contents: [guide/1*] }
+      - { section: Look-up, contents: [guide/2*] }
+      - { section: Benchmarks, contents: [guide/3*] }
+      - { section: Theory, contents: [theory/*] }
+      - section: How the estimators work
+        contents:
+          - estimators/01*
+          - { section: The paper's methods, contents: ["estimators/0[2-9]*"] }
+          - { section: The default, contents: ["estimators/[12]*"] }
+          - { section: Maximum and minimum, contents: [estimators/3*] }
+          - { section: Finite pools, contents: [estimators/4*] }
+          - { section: Fitting a population, contents: [mixture/*] }
+          - { section: Recorded tables, contents: [analysis/*] }
+      - { section: Thresholding, contents: [thresholding/*] }
+      - section: Internals
+        contents:
+          - { section: Entry points, contents: [0*] }
+          - { section: Core, contents: [core/*] }
+          - { section: Studies, contents: [studies/*] }
+          - { section: Plots, contents: [plots/*] }
+          - { section: Command line, contents: [cli/*] }
+      - { text: Contributing, href: ../CONTRIBUTING.md }
+      - { text: Changelog, href: ../CHANGELOG.md }

@@ -1,0 +1,1 @@
+"""What builds the manual and checks the package. The Makefile runs it."""

@@ -1,0 +1,133 @@
+"""An executed notebook as a Markdown page.
+
+The directives are nbdev's. `#| hide` drops a cell, `#| echo: false` shows only its output,
+`#| exports` shows exported code in place, and `#| export` folds it away.
+"""
+
+import ast
+import base64
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bs4 import BeautifulSoup, Tag
+from execnb.nbio import read_nb
+from PIL import Image
+
+from tools.execution import NBS, ROOT, Output, outputs
+
+DIRECTIVE = re.compile(r"^#\| *(.*?) *(?:\n|\Z)", re.MULTILINE)
+
+
+@dataclass
+class Page:
+    """Markdown whose links start from `source`, and the PNG files that it shows, by name."""
+
+    source: Path
+    text: str = ""
+    figures: dict[str, bytes] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return self.text.partition("\n")[0].removeprefix("# ")
+
+
+def fenced(text: str, language: str) -> str:
+    fence = "````" if "```" in text else "```"
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def grid(section: Tag) -> list[list[str]]:
+    """The rows of part of an HTML table. A merged cell's text is put in its first place."""
+    cells: dict[tuple[int, int], str] = {}
+    for row, line in enumerate(section.select("tr")):
+        column = 0
+        for cell in line.select("th, td"):
+            while (row, column) in cells:
+                column += 1
+            for down in range(int(str(cell.get("rowspan", "1")))):
+                for across in range(int(str(cell.get("colspan", "1")))):
+                    cells[row + down, column + across] = ""
+            cells[row, column] = re.sub(r"([|*<\\])", r"\\\1", cell.get_text().strip())
+    rows, columns = (max(places) + 1 for places in zip(*cells, strict=True))
+    return [[cells.get((row, column), "") for column in range(columns)] for row in range(rows)]
+
+
+def pipe_table(head: Tag, body: Tag) -> str:
+    """A DataFrame's HTML as a Markdown table, which has one row of headings."""
+    headings = [": ".join(filter(None, column)) for column in zip(*grid(head), strict=True)]
+    rows = [headings, *grid(body)]
+    if [row[0] for row in rows] == ["", *map(str, range(len(rows) - 1))]:
+        rows = [row[1:] for row in rows]  # the index only counts the rows
+    rules = [
+        "---" if re.search(r"[A-Za-z]{2}", re.sub("NaN|inf", "", " ".join(column))) else "--:"
+        for column in zip(*rows[1:], strict=True)
+    ]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], rules, *rows[1:]])
+
+
+def compact(png: bytes) -> bytes:
+    """The picture with a palette, at about a third of the size."""
+    smaller = io.BytesIO()
+    picture = Image.open(io.BytesIO(png)).convert("RGB")
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(smaller, "png", optimize=True)
+    return smaller.getvalue()
+
+
+def shown(output: Output, page: Page) -> str:
+    """One output as Markdown. A figure is added to the page's."""
+    if output["output_type"] == "stream":
+        return fenced("".join(output["text"]), "text")
+    data = {kind: "".join(value) for kind, value in output["data"].items()}
+    if "image/png" in data:
+        number = len(page.figures) + 1
+        name = f"{page.source.stem}_{number}.png"
+        page.figures[name] = compact(base64.b64decode(data["image/png"]))
+        return f"![Figure {number}]({name})"
+    if "text/markdown" in data:
+        return data["text/markdown"]
+    html = BeautifulSoup(data.get("text/html", ""), "html.parser")
+    if html.thead and html.tbody:
+        return pipe_table(html.thead, html.tbody)
+    return fenced(data["text/plain"], "text")
+
+
+def folded(code: str, module: str, with_code: bool) -> Iterator[str]:
+    """An exported cell that the page does not explain. Imports and constants are left out."""
+    definitions = [n for n in ast.parse(code).body if isinstance(n, ast.FunctionDef | ast.ClassDef)]
+    if not definitions:
+        return
+    public = [node for node in definitions if not node.name.startswith("_")]
+    for node in public:
+        summary = " ".join((ast.get_docstring(node) or "").partition("\n\n")[0].split())
+        yield f"[`{node.name}`]({module})" + (f": {summary}" if summary else "")
+    if with_code:
+        names = ", ".join(f"<code>{node.name}</code>" for node in definitions)
+        opening = f"```{{=html}}\n<details><summary>Code of {names}</summary>\n```"
+        yield from (opening, fenced(code, "python"), "```{=html}\n</details>\n```")
+
+
+def page_of(notebook: Path, folded_code: bool) -> Page:
+    """The page of an executed notebook, with or without the code that is folded away."""
+    page, results = Page((NBS / notebook).relative_to(ROOT)), iter(outputs(notebook))
+    blocks, module = [], ""
+    for cell in read_nb(NBS / notebook).cells:
+        if cell.cell_type != "code":
+            blocks.append(cell.source)
+            continue
+        printed, code = next(results), DIRECTIVE.sub("", cell.source).strip()
+        directives = {name: rest for name, *rest in map(str.split, DIRECTIVE.findall(cell.source))}
+        if "default_exp" in directives:
+            path = directives["default_exp"][0].replace(".", "/")
+            module = "../" * len(notebook.parts) + f"bandit_functionals/{path}.py"
+        if "hide" in directives or not code:
+            continue
+        if directives.keys() & {"export", "exporti"}:
+            blocks += folded(code, module, folded_code)
+        elif directives.get("echo:") != ["false"]:
+            blocks.append(fenced(code, "python"))
+        blocks += [shown(output, page) for output in printed]
+    page.text = "\n\n".join(blocks) + "\n"
+    return page
