@@ -67,6 +67,12 @@ def finish(study, measure=lambda batch: value_of(batch["ticket"])):
     return study.result()
 
 
+def assert_finds_the_median(result):
+    """For standard normal arms and noise. The benchmark's RMSE is 0.035 at 10,000 pulls."""
+    assert np.isfinite([result.low, result.high]).all()
+    assert abs(result.value) < 5 * 0.035 * (10_000 / result.pulls) ** 0.5
+
+
 def assert_same_pulls(first, second):
     """The two results have the same summaries, to the last bit."""
     for name in ("count", "mean", "squares"):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 from scipy import stats
-from scripted import Meter, Scripted, assert_same_pulls, normal, scripted
+from scripted import Meter, Scripted, assert_finds_the_median, assert_same_pulls, normal, scripted
 
 import bandit_functionals as bf
 from bandit_functionals.studies.checkpoint import Checkpoint
@@ -63,7 +63,7 @@ def test_a_script_killed_again_and_again_pays_for_each_pull_once(path, pool):
     result = script(None)
     assert result.converged
     assert result.pulls == paid.value <= 4000
-    assert abs(result.value) < result.high - result.low < 1
+    assert_finds_the_median(result)
 
 
 def test_a_rerun_with_a_larger_budget_is_a_resume(path):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scripted import Meter, Scripted, assert_same_pulls, normal, scripted
+from scripted import Meter, Scripted, assert_finds_the_median, assert_same_pulls, normal, scripted
 
 import bandit_functionals as bf
 from bandit_functionals.core import chunks
@@ -120,7 +120,7 @@ def test_the_default_method_resumes_after_every_failure():
             result, failures = error.result, failures + 1
     assert failures > 1
     assert result.pulls == meter.paid <= 5000
-    assert abs(result.value) < result.high - result.low < 1
+    assert_finds_the_median(result)
 
 
 def test_pulls_outside_the_assumed_bounds_stop_the_run_and_are_kept():
@@ -129,6 +129,23 @@ def test_pulls_outside_the_assumed_bounds_stop_the_run_and_are_kept():
         scripted(pull, assume=bf.Assumptions(bounds=(-2, 2)))
     assert 0 < caught.value.result.pulls == pull.paid < 500
     assert scripted(pull, resume=caught.value.result).pulls == pull.paid == 500
+
+
+@pytest.mark.parametrize(
+    "make",
+    [float, str, lambda k: {"id": k}, lambda k: np.array([k, np.nan]), lambda k: (k, "a")],
+)
+@pytest.mark.parametrize("hold", [list, np.array])
+def test_a_pool_resumes_only_on_the_same_items(make, hold):
+    def run(numbers, budget, **options):
+        pool = bf.Pool(hold([make(k) for k in numbers]), lambda items, rng: rng.random(len(items)))
+        return bf.estimate(pool, bf.Mean(), budget=budget, **options)
+
+    first = run([1, 2, 3], 30)
+    assert run([1, 2, 3], 60, resume=first).pulls == 60
+    for others in [1, 3, 2], [1, 2, 4]:
+        with pytest.raises(ValueError, match="other items"):
+            run(others, 60, resume=first)
 
 
 def test_a_policy_that_cannot_report_loses_no_pulls(monkeypatch):

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import ndtri
-from scripted import Meter, finish, normal
+from scripted import Meter, assert_finds_the_median, finish, normal
 
 import bandit_functionals as bf
 from bandit_functionals.estimators.multilevel import Multilevel
@@ -129,7 +129,7 @@ def test_a_study_carries_on_from_the_middle_of_a_round(copies, facts, replaced):
     assert seen["chance"].min() < 1
     result = finish(study, measure)
     assert len(seen) + len(waiting) < result.pulls <= 3000
-    assert abs(result.value) < result.high - result.low < 1.5
+    assert_finds_the_median(result)
     after = study.observations().set_index("ticket")
     pd.testing.assert_frame_equal(after.loc[seen["ticket"]].reset_index(), seen)
     assert after.loc[waiting["ticket"], "arm"].tolist() == waiting["arm"].tolist()
@@ -153,7 +153,7 @@ def test_a_checkpoint_carries_on(copies, facts, replaced):
     pull = Meter()
     result = checkpointed(pull, copies / "checkpoint.db")
     assert result.pulls == facts["checkpoint"]["status"]["pulls"] + pull.paid <= 3000
-    assert abs(result.value) < result.high - result.low < 1.5
+    assert_finds_the_median(result)
     assert bf.Study.open(copies / "checkpoint.db").result() == result
 
 

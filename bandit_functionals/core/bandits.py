@@ -178,10 +178,14 @@ class _Simulated(Bandit):
     closed_form = True
 
     def __init__(self, dist: Any, pull: Pull) -> None:
-        if not hasattr(dist, "rvs"):
+        try:
+            frozen = np.shape(dist.rvs(size=3, random_state=np.random.default_rng(0))) == (3,)
+        except (AttributeError, TypeError, ValueError):
+            frozen = False
+        if not frozen:
             raise TypeError(
-                "dist must be a frozen SciPy distribution such as scipy.stats.beta(2, 5), "
-                f"got {reprlib.repr(dist)}"
+                "dist must be a frozen SciPy distribution of one number, such as "
+                f"scipy.stats.beta(2, 5); got {reprlib.repr(dist)}"
             )
         self.dist = dist
         super().__init__(self._draw, pull)

@@ -9,6 +9,7 @@ __all__ = ['Subject', 'Question']
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 from ..core import functionals
@@ -32,11 +33,12 @@ def _describe(subject: Subject) -> Any:
     if not isinstance(subject, Functional | Labels):
         return [_describe(each) for each in subject]
     kind, given = type(subject), {}
-    for each in fields(subject) if is_dataclass(subject) else ():
-        with suppress(TypeError):  # a field of your own class may hold a function
-            if each.init:
-                given[each.name] = unpack(*pack(getattr(subject, each.name)))
     ours = _CLASSES.get(kind.__name__) is kind
+    names = [each.name for each in fields(subject) if each.init] if is_dataclass(subject) else []
+    for name in names + ([] if ours else list(vars(subject))):
+        with suppress(TypeError):  # an attribute of your own class may hold a function
+            if not isinstance(getattr(kind, name, None), cached_property):
+                given[name] = unpack(*pack(getattr(subject, name)))
     return {"class" if ours else "own": kind.__name__, "fields": given}
 
 
