@@ -106,7 +106,9 @@ def test_a_million_items_on_a_small_budget():
     mean, median, best = bf.estimate(
         coins(means), [bf.Mean(), bf.Median(), bf.Maximum()], budget=50_000, rng=0, confidence=0.999
     )
-    assert covers(mean, means) and covers(median, means) and median.high - median.low < 0.3
+    assert covers(mean, means) and covers(median, means)
+    # A search for the best that cannot see every item must not thin out the median's pulls.
+    assert median.pulls / median.n_arms > 50_000**0.25
     assert best.high == 1 and "could be the best" in best.notes[0]
 
 

@@ -117,7 +117,7 @@ def _own_limits(grid: Grid, sign: int, value: float, confidence: float) -> tuple
     return inner, sign * math.inf if grid.sizes[-1] else outer
 
 
-def _order_statistic(worlds: Worlds, functional: Ranks, confidence: float) -> Floats:
+def _order_statistic(worlds: Worlds, functional: Ranks, finest: float, confidence: float) -> Floats:
     """The estimate and limits of a quantile or an extreme."""
     grid, edges, total = worlds.grid, np.repeat(worlds.grid.edges, 2), worlds.grid.sizes.sum()
     rank = np.clip(math.ceil(functional.ranges[0][0] * total - 1e-6), 1, total) - 0.5
@@ -128,7 +128,8 @@ def _order_statistic(worlds: Worlds, functional: Ranks, confidence: float) -> Fl
         _crossing(edges, most, rank),
         -_crossing(-edges[::-1], -fewest[::-1], -rank),
     ]
-    limits = np.clip([value, *ends], *grid.evidence.bounds)
+    margin = 0 if isinstance(functional, Extreme) else 0.15 * finest
+    limits = np.clip([value, ends[0] - margin, ends[1] + margin], *grid.evidence.bounds)
     if isinstance(functional, Extreme):
         sign = functional.sign
         inner, outer = _own_limits(grid, sign, value, confidence)
@@ -195,9 +196,9 @@ def pool_interval(sketch: Sketch, unseen: int, confidence: float) -> Finding:
     """The sketch's functional, in a pool of its items and `unseen` more left out at random."""
     worlds, functional = plausible_pools(sketch, unseen), sketch.functional
     assert isinstance(functional, Payoff | Ranks)
+    finest = max((resolution(sketch, cut) for cut in sketch.cuts), default=0.0)
     if isinstance(functional, Ranks) and functional.width == 0:
-        value, low, high = _order_statistic(worlds, functional, confidence).tolist()
+        value, low, high = _order_statistic(worlds, functional, finest, confidence).tolist()
     else:
         value, low, high = _average(worlds, functional, confidence).tolist()
-    finest = max((resolution(sketch, cut) for cut in sketch.cuts), default=None)
-    return Finding(value, min(low, value), max(high, value), resolution=finest)
+    return Finding(value, min(low, value), max(high, value), resolution=finest or None)

@@ -66,8 +66,8 @@ def hard_cases() -> Iterator[Case]:
     steps = np.repeat([0.05, 0.2, 0.3, 0.55, 0.7, 0.95], [90, 30, 60, 45, 15, 60])
     yield fresh("batters", batters, coins, bf.ShareAbove(0.3), budget=10**6)
     yield fresh("batters", batters[:200], coins, bf.Maximum(), budget=10**5)
-    yield fresh("six uneven steps", steps, coins, bf.Quantile(0.4), budget=12_000)
-    yield fresh("six uneven steps", steps, coins, bf.ShareBelow(0.55), budget=12_000)
+    yield case("six uneven steps", steps, coins, bf.Quantile(0.4), budget=12_000)
+    yield case("six uneven steps", steps, coins, bf.ShareBelow(0.55), budget=12_000)
     yield fresh("two humps, t3 noise", humps, partial(t3, sd=3), bf.Median(), budget=6000)
     yield fresh("30 skewed items", drawn(stats.lognorm(1), 30), lognormal, bf.CVaR(0.8), eps=0.2)
 
