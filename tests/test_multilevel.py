@@ -158,7 +158,7 @@ def test_limits_hold_and_the_value_is_in_its_interval(name, functionals, budget,
 
 
 @pytest.mark.parametrize("name", ["normal", "coins", "put"])
-@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-9, 0), (1e12, -3e12), (1, 1e6)])
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-9, 0), (1e100, -3e100), (1, 1e6)])
 def test_units_and_origin_do_not_matter(name, scale, shift):
     source = problem(name).bandit
 
@@ -199,6 +199,27 @@ def test_eps_alone_stops_when_it_cannot_be_met():
     assert not gap.converged and gap.pulls < 1e7 and "no longer narrow" in gap.notes[-1]
     tiny = bf.estimate(NORMAL, bf.Median(), eps=1e-9, rng=0)
     assert not tiny.converged and tiny.pulls < 1e6 and "would take" in tiny.notes[-1]
+
+
+@pytest.mark.parametrize("threshold", [50, 1e300])
+def test_a_threshold_beyond_every_arm(threshold):
+    result = bf.estimate(NORMAL, bf.ShareAbove(threshold), budget=5000, rng=0)
+    assert result.low == 0 <= result.value < 1e-6 and result.high < 0.05 and not result.notes
+
+
+def test_functionals_that_read_alike_keep_their_own_answers():
+    class Power(bf.Payoff):
+        def __init__(self, power):
+            self.power = power
+
+        def payoff(self, x):
+            return x**self.power
+
+        def __repr__(self):
+            return "Power"
+
+    first, second = bf.estimate(NORMAL, [Power(1), Power(2)], budget=2e4, rng=0)
+    assert first.high < 0.5 < second.low
 
 
 def test_a_deterministic_source_is_answered_and_noted():

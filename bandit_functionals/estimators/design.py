@@ -48,6 +48,7 @@ def site(model: Population, x: float, depth: int) -> Site:
     """The neighbourhood of x, as a ladder of this depth sees it."""
     noise = float(model.resolution(np.array(x), depth)) * depth**0.5
     spread, distance = model.outline["spread"], abs(x - model.outline["centre"])
+    distance = min(distance, 1e5 * spread)
     tail = max(0.5 - abs(float(model.cdf(x)) - 0.5), 1e-6)
     density = max(model.density(x), 0.05 * tail / (spread + distance))
     scale = min(max(spread, min(1.5 * tail / density, spread + distance / 2)), 2 * tail / density)
@@ -125,7 +126,7 @@ def gains(model: Population, payoffs: Floats, pulls: int, more: int) -> Floats:
     noise = posterior @ model.noise.variance
     left = np.maximum(posterior @ payoffs**2 - (posterior @ payoffs) ** 2, 0)
     linear = np.maximum(np.abs(weighted @ payoffs) / np.sqrt(spread)[:, None], 0.1 * np.sqrt(left))
-    pace = np.minimum(spread, noise / pulls) ** 2 / (spread * noise)
+    pace = np.minimum(1, noise / pulls / spread) ** 2 * spread / noise
     return np.asarray(
         np.minimum(0.55 * np.sqrt(left) * linear * pace[:, None], left / more).mean(axis=1)
     )

@@ -216,7 +216,10 @@ class Reader:
 
     def _finding(self, found: Focus, focus: list[Focus]) -> Finding:
         notes = []
-        if found.roughness > 3.5:
+        inside = all(
+            self.scorer.model.edges[0] <= p.value <= self.scorer.model.edges[-1] for p in focus
+        )
+        if found.roughness > 3.5 and inside:
             notes.append(
                 "The population has a lump, gap or edge here that is narrower than the resolution. "
                 "The interval is widened for it."

@@ -9,7 +9,7 @@ __all__ = ['POLICIES', 'Method', 'Row', 'make_policy']
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-from ..core.functionals import Extreme, Functional, Payoff, Ranks
+from ..core.functionals import Extreme, Functional, Payoff, Ranks, is_mean
 from ..core.policies import Estimator
 from ..core.tasks import Task
 from .average import Average
@@ -22,10 +22,6 @@ from .uniform import Uniform
 # %% ../../nbs/estimators/01_methods.ipynb #ce4b8dac
 def _plain(functional: Functional) -> bool:
     return isinstance(functional, Ranks) and functional.is_plain
-
-
-def _mean(functional: Functional) -> bool:
-    return isinstance(functional, Ranks) and functional.is_plain and functional.width == 1
 
 
 def _extreme(functional: Functional) -> bool:
@@ -44,7 +40,7 @@ class Row(NamedTuple):
 
 
 POLICIES = (
-    Row("auto", False, _mean, Average),
+    Row("auto", False, is_mean, Average),
     Row("auto", False, _interior, Multilevel),
     Row("auto", False, _extreme, Halving),
     Row("auto", True, lambda functional: True, PoolSampler),

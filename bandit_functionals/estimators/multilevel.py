@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..core.checks import Floats, Ints
-from ..core.functionals import Functional
+from ..core.functionals import identity
 from ..core.policies import Estimator, Request, State
 from ..core.results import Finding
 from ..core.summaries import Ledger, Summary
@@ -97,6 +97,8 @@ class Multilevel(Estimator):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         refuse_hopeless(task)
+        names = [f"{identity(functional)} at {task.confidence}" for functional in task.functionals]
+        self._keys = [name + "'" * names[:i].count(name) for i, name in enumerate(names)]
 
     def step(
         self, state: State, ledger: Ledger, answer: Summary, rng: Generator
@@ -123,8 +125,8 @@ class Multilevel(Estimator):
 
     def report(self, state: State, ledger: Ledger) -> list[Finding]:
         findings = []
-        for functional in self.task.functionals:
-            found = Finding(**state.get("findings", {}).get(self._key(functional), {}))
+        for key in self._keys:
+            found = Finding(**state.get("findings", {}).get(key, {}))
             if (eps := self.task.eps) and found.high - found.low <= 2 * eps:
                 value = min(max(found.value, found.high - eps), found.low + eps)
                 found = replace(found, value=value)
@@ -133,14 +135,11 @@ class Multilevel(Estimator):
             findings.append(found)
         return findings
 
-    def _key(self, functional: Functional) -> str:
-        return f"{functional!r} at {self.task.confidence}"
-
     def _record(self, state: State, findings: list[Finding]) -> None:
         fields = ("value", "low", "high", "notes", "resolution")
         state["findings"] = {
-            self._key(functional): {name: getattr(found, name) for name in fields}
-            for functional, found in zip(self.task.functionals, findings, strict=True)
+            key: {name: getattr(found, name) for name in fields}
+            for key, found in zip(self._keys, findings, strict=True)
         }
 
     def _goal(self, state: State, purse: Purse, rounds_a_sweep: int) -> float:

@@ -87,7 +87,7 @@ def deeper_pilot(task: Task, purse: Purse, pilot: Summary) -> int:
     if np.count_nonzero(pilot.squares) < 2 * ENOUGH_NOISY:
         return more if noise or not spread or depth < 12 else 0
     in_own_units = all(isinstance(f, Ranks) and f.is_plain for f in task.functionals)
-    resolved = task.eps and in_own_units and noise / depth < (4 * task.eps) ** 2
+    resolved = task.eps and in_own_units and (noise / depth) ** 0.5 < 4 * task.eps
     return more if spread < 2 * noise / depth and not resolved else 0
 
 # %% ../../nbs/estimators/26_schedule.ipynb #4ab5d39a

@@ -51,7 +51,8 @@ Function: TypeAlias = Callable[[Floats], Floats]
 
 def shape_of(payoff: Function, breaks: Sequence[float], model: Population) -> Shapes:
     """A payoff that is smooth except at `breaks`, as straight pieces."""
-    points = np.unique(breaks).astype(float)
+    far = 1e5 * np.ptp(model.edges)  # no average gets there, so a break beyond does not matter
+    points = np.unique([x for x in breaks if abs(x - model.edges[0]) < far]).astype(float)
     span = np.ptp(np.concatenate([model.edges, points]))
     clearance = np.abs(model.edges[:, None] - points).min(axis=1, initial=span)
     inner = np.union1d(model.edges[clearance > 0.1 * np.diff(model.edges).min()], points)

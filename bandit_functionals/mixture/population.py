@@ -197,7 +197,7 @@ def fit_population(
     walls, two_valued = find_walls(seen), seen.two_valued
     finest = max(max(walls.values(), default=0) / depth, 1e-5 * outline["spread"])
     details = [(wall, 0.3 * finest) for wall in walls]
-    for point in sorted(focus):
+    for point in sorted(x for x in focus if abs(x - outline["centre"]) < 1e5 * outline["spread"]):
         scale = max(np.sqrt(np.interp(point, outline["points"], outline["noise"]) / depth), finest)
         if len(details) == len(walls) or point > details[-1][0] + 2 * scale:
             details.append((point, scale))

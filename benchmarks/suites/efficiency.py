@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 from bandit_functionals import CVaR, Functional, Quantile, ShareAbove, TrimmedMean
 from benchmarks import peers
-from benchmarks.harness import repeat, rmse
+from benchmarks.harness import JOBS, repeat, rmse
 from benchmarks.problems import Case, problem
 
 RUNS = {1e4: 100, 1e5: 100, 1e6: 200, 1e7: 100}
@@ -70,12 +71,21 @@ def compare(case: Case, known: dict[str, peers.Peer]) -> dict[str, Any]:
     return case.describe() | row
 
 
+def measure_peers(case: Case) -> dict[str, peers.Peer]:
+    return peers.measure(problem(case.problem), case.functional, np.random.default_rng(0))
+
+
 def run() -> pd.DataFrame:
-    rows = []
-    for group, questions in QUESTIONS.items():
-        for name, functional, headline in questions:
-            cases = [Case(name, functional, {"budget": b}) for b in RUNS if b < 1e7 or headline]
-            if cases[0].available:
-                known = peers.measure(problem(name), functional, np.random.default_rng(0))
-                rows += [{"group": group} | compare(case, known) for case in cases]
+    questions = [
+        (group, [Case(name, functional, {"budget": b}) for b in RUNS if b < 1e7 or headline])
+        for group, listed in QUESTIONS.items()
+        for name, functional, headline in listed
+        if Case(name, functional, {}).available
+    ]
+    measured = Parallel(JOBS)(delayed(measure_peers)(cases[0]) for _, cases in questions)
+    rows = [
+        {"group": group} | compare(case, known)
+        for (group, cases), known in zip(questions, measured, strict=True)
+        for case in cases
+    ]
     return pd.DataFrame(rows)
