@@ -63,6 +63,9 @@ def covers(result, means):
         pytest.param(np.repeat([0.1, 0.8], 100), coins, bf.Quantile(0.99), id="no tail"),
         pytest.param(np.zeros(200), partial(noisy, noise="lognormal"), bf.Minimum(), id="equal"),
         pytest.param(np.repeat([0.2, 0.8], 100), coins, bf.Median(), id="a gap"),
+        pytest.param(
+            np.repeat([0.2, 0.55, 0.9], [120, 30, 50]), coins, bf.ShareBelow(0.55), id="a lone tie"
+        ),
         pytest.param(RATES / 4, counts, bf.Quantile(0.1), id="near a wall"),
         pytest.param(RATES, coins, Bonus(), id="a payoff of one's own"),
         pytest.param(RATES, coins, TailSquares(), id="ranks of one's own"),

@@ -187,20 +187,21 @@ def _ended(fit: Fit, cut: float, until: float) -> list[Trials]:
     return trials
 
 # %% ../../nbs/estimators/43_pool_posterior.ipynb #5a2b469f
-def _parted(fit: Fit, cut: float, step: float) -> list[Trials]:
-    """Fits with nothing near `cut`, for gaps that widen by `step` on each side."""
+def _parted(fit: Fit, cut: float, step: float, onto: int | None = None) -> list[Trials]:
+    """Fits with ever wider gaps around `cut`, emptied onto their ends or into the slot `onto`."""
     grid, mixture, u = fit.grid, fit.mode.mixture, fit.mode.u
     offset, trials = np.mean(grid.spans, axis=0)[fit.slots] - cut, []
     for half in step * np.arange(1, 6):
         ends = 2 * np.abs(grid.edges - [[cut - half], [cut + half]]).argmin(axis=1)
+        piles = ends if onto is None else np.full(2, onto)
         slots = np.where(
-            (ends[0] < fit.slots) & (fit.slots < ends[1]), ends[1 * (offset > 0)], fit.slots
+            (ends[0] < fit.slots) & (fit.slots < ends[1]), piles[1 * (offset > 0)], fit.slots
         )
         mode = find_mode(replace(mixture, likelihood=grid.likelihood[slots].T), u, tolerance=0.05)
         if mode.objective < fit.mode.objective - 6:
             break
         refit, u = replace(fit, slots=slots, mode=mode), mode.u
-        trials += [_nudged(refit, end) for end in ends]
+        trials += [_nudged(refit, end) for end in np.unique(piles)]
     return trials
 
 # %% ../../nbs/estimators/43_pool_posterior.ipynb #bb90a3ab
@@ -212,7 +213,8 @@ def _suspects(
     tail = np.inf if fit.mass[fit.grid.spans[0] >= cut].sum() < 0.5 else -np.inf
     families = [_ended(fit, cut, tail)]
     if not isinstance(functional, Ranks):
-        return [*families, _imposed(fit, near[np.abs(offset).argmin()], near)]
+        at = near[np.abs(offset).argmin()]
+        return [*families, _imposed(fit, at, near), _parted(fit, cut, resolution(sketch, cut), at)]
     lack = (
         _try(fit, stiff, near, _shares(fit.grid, 7)[:-1]).score.reshape(-1, len(near)).max(axis=0)
     )
