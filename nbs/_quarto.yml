@@ -5,7 +5,7 @@ project:
 
 format:
   html:
-    from: markdown+gfm_auto_identifiers+lists_without_preceding_blankline-citations-implicit_figures
+    from: markdown+gfm_auto_identifiers+lists_without_preceding_blankline-citations-smart
     theme: default
     css: styles.css
     toc: true

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import pandas as pd
 from execnb.nbio import read_nb
 from execnb.shell import CaptureShell
 from joblib.externals.loky import get_reusable_executor
@@ -67,7 +68,8 @@ def execute(notebook: Path) -> float:
     start, used = time.perf_counter(), inputs(notebook)
     os.chdir((NBS / notebook).parent)
     shell = CaptureShell(mpl_format="png")
-    shell.run("import matplotlib; matplotlib.rcParams['figure.dpi'] = 100")
+    pd.set_option("display.precision", 4, "display.max_rows", None, "display.max_columns", None)
+    pd.set_option("display.max_colwidth", None)
     cells = []
     try:
         for source in code_cells(notebook):

@@ -8,6 +8,7 @@ import ast
 import base64
 import io
 import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,7 @@ from PIL import Image
 
 from tools.execution import NBS, ROOT, Output, outputs
 
+WIDTH = 100
 DIRECTIVE = re.compile(r"^#\| *(.*?) *(?:\n|\Z)", re.MULTILINE)
 
 
@@ -39,25 +41,40 @@ def fenced(text: str, language: str) -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
+def printed(text: str) -> str:
+    """Text output. A long line with a label, such as a result's note, is wrapped beside it."""
+
+    def wrap(match: re.Match[str]) -> str:
+        indent = " " * len(match[1])
+        return textwrap.fill(match[2], WIDTH, initial_indent=match[1], subsequent_indent=indent)
+
+    return fenced(re.sub(r"^(  \w+  +)((?:\S+ ){8}.*)", wrap, text, flags=re.MULTILINE), "text")
+
+
 def grid(section: Tag) -> list[list[str]]:
-    """The rows of part of an HTML table. A merged cell's text is put in its first place."""
+    """The rows of part of an HTML table. A merged cell repeats across, and is blank below."""
     cells: dict[tuple[int, int], str] = {}
     for row, line in enumerate(section.select("tr")):
         column = 0
         for cell in line.select("th, td"):
             while (row, column) in cells:
                 column += 1
+            text = re.sub(r"([|*<\\])", r"\\\1", cell.get_text().strip())
             for down in range(int(str(cell.get("rowspan", "1")))):
                 for across in range(int(str(cell.get("colspan", "1")))):
-                    cells[row + down, column + across] = ""
-            cells[row, column] = re.sub(r"([|*<\\])", r"\\\1", cell.get_text().strip())
+                    cells[row + down, column + across] = "" if down else text
     rows, columns = (max(places) + 1 for places in zip(*cells, strict=True))
     return [[cells.get((row, column), "") for column in range(columns)] for row in range(rows)]
 
 
 def pipe_table(head: Tag, body: Tag) -> str:
     """A DataFrame's HTML as a Markdown table, which has one row of headings."""
-    headings = [": ".join(filter(None, column)) for column in zip(*grid(head), strict=True)]
+    headings = [", ".join(filter(None, column)) for column in zip(*grid(head), strict=True)]
+    # The corner of a pivot table names both the rows and the columns.
+    *above, names = grid(head)
+    corner = max((place for place, name in enumerate(names) if name), default=0)
+    if above and not names[-1] and names[corner] and above[-1][corner]:
+        headings[corner] = f"{names[corner]} ↓ {above[-1][corner]} →"
     rows = [headings, *grid(body)]
     if [row[0] for row in rows] == ["", *map(str, range(len(rows) - 1))]:
         rows = [row[1:] for row in rows]  # the index only counts the rows
@@ -79,7 +96,7 @@ def compact(png: bytes) -> bytes:
 def shown(output: Output, page: Page) -> str:
     """One output as Markdown. A figure is added to the page's."""
     if output["output_type"] == "stream":
-        return fenced("".join(output["text"]), "text")
+        return printed("".join(output["text"]))
     data = {kind: "".join(value) for kind, value in output["data"].items()}
     if "image/png" in data:
         number = len(page.figures) + 1
@@ -91,20 +108,21 @@ def shown(output: Output, page: Page) -> str:
     html = BeautifulSoup(data.get("text/html", ""), "html.parser")
     if html.thead and html.tbody:
         return pipe_table(html.thead, html.tbody)
-    return fenced(data["text/plain"], "text")
+    return printed(data["text/plain"])
 
 
 def folded(code: str, module: str, with_code: bool) -> Iterator[str]:
     """An exported cell that the page does not explain. Imports and constants are left out."""
-    definitions = [n for n in ast.parse(code).body if isinstance(n, ast.FunctionDef | ast.ClassDef)]
+    nodes = ast.parse(code).body
+    definitions = {n.name: n for n in nodes if isinstance(n, ast.FunctionDef | ast.ClassDef)}
     if not definitions:
         return
-    public = [node for node in definitions if not node.name.startswith("_")]
-    for node in public:
+    for name, node in definitions.items():
         summary = " ".join((ast.get_docstring(node) or "").partition("\n\n")[0].split())
-        yield f"[`{node.name}`]({module})" + (f": {summary}" if summary else "")
+        if summary and not name.startswith("_"):
+            yield f"[`{name}`]({module}): {summary}"
     if with_code:
-        names = ", ".join(f"<code>{node.name}</code>" for node in definitions)
+        names = ", ".join(f"<code>{name}</code>" for name in definitions)
         opening = f"```{{=html}}\n<details><summary>Code of {names}</summary>\n```"
         yield from (opening, fenced(code, "python"), "```{=html}\n</details>\n```")
 
@@ -117,7 +135,7 @@ def page_of(notebook: Path, folded_code: bool) -> Page:
         if cell.cell_type != "code":
             blocks.append(cell.source)
             continue
-        printed, code = next(results), DIRECTIVE.sub("", cell.source).strip()
+        made, code = next(results), DIRECTIVE.sub("", cell.source).strip()
         directives = {name: rest for name, *rest in map(str.split, DIRECTIVE.findall(cell.source))}
         if "default_exp" in directives:
             path = directives["default_exp"][0].replace(".", "/")
@@ -128,6 +146,6 @@ def page_of(notebook: Path, folded_code: bool) -> Page:
             blocks += folded(code, module, folded_code)
         elif directives.get("echo:") != ["false"]:
             blocks.append(fenced(code, "python"))
-        blocks += [shown(output, page) for output in printed]
+        blocks += [shown(output, page) for output in made]
     page.text = "\n\n".join(blocks) + "\n"
     return page

@@ -1,0 +1,65 @@
+"""The tools that turn notebooks into pages, and the check of their links."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tools.layout import placed, settings, write
+from tools.links import dead_in_markdown, dead_in_site
+from tools.markdown import place, protect_maths
+from tools.pages import Page, shown
+
+
+def test_the_sidebar_has_every_notebook_once(monkeypatch):
+    settings()
+    monkeypatch.setattr("tools.layout.notebooks", lambda: [Path("guide/99_stray.ipynb")])
+    with pytest.raises(Exception, match="99_stray"):
+        settings()
+
+
+def test_links_follow_a_page_to_its_place():
+    text = "[a](guide/x.ipynb#part) [b](../LICENSE) ![c](index_1.png) `f[0](x)` $[0,1](y)$"
+    files = placed(Page(Path("nbs/index.ipynb"), text, {"index_1.png": b"png"}), place)
+    assert files == {
+        Path("README.md"): b"[a](docs/guide/x.md#part) [b](LICENSE) "
+        b"![c](docs/figures/index_1.png) `f[0](x)` $[0,1](y)$",
+        Path("docs/figures/index_1.png"): b"png",
+    }
+
+
+@pytest.mark.parametrize(
+    ("written", "protected"),
+    [
+        ("$x_i$ and $a\\,b$", "$x_i$ and $`a\\,b`$"),
+        ("> $$a\n> b$$\n", "> ```math\n> a\n> b\n> ```\n"),
+        ("$5 * 2 or $6, `$a*b$`", "$5 * 2 or $6, `$a*b$`"),
+    ],
+)
+def test_maths_is_kept_from_markdown(written, protected):
+    assert protect_maths(written) == protected
+
+
+def test_a_frame_keeps_every_heading_and_its_text():
+    columns = pd.MultiIndex.from_product([["error"], ["ours", "naive"]])
+    frame = pd.DataFrame([[1, 2]], pd.Index(["<b>|*"], name="case"), columns)
+    output = {"output_type": "execute_result", "data": {"text/html": frame.to_html()}}
+    heading, _, row = shown(output, Page(Path("page"))).splitlines()
+    assert heading == "| case | error, ours | error, naive |"
+    assert row == r"| \<b>\|\* | 1 | 2 |"
+
+
+def test_dead_links_are_found(tmp_path):
+    files = {
+        "README.md": "[good](docs/a.md) [bad](docs/b.md)",
+        "docs/a.md": "[good](../README.md)",
+        "site/index.html": '<a href="a.html#yes"></a><a href="a.html#no"></a><img src="x.png">',
+        "site/a.html": '<p id="yes"><a href="./"></a><a href="../README.md"></a></p>',
+    }
+    write({Path(name): text.encode() for name, text in files.items()}, tmp_path)
+    assert list(dead_in_markdown(tmp_path)) == ["README.md: docs/b.md"]
+    assert list(dead_in_site(tmp_path / "site")) == [
+        "a.html: ../README.md",
+        "index.html: a.html#no",
+        "index.html: x.png",
+    ]
