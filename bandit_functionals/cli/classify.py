@@ -39,7 +39,7 @@ Examples:
     help="Rates are Beta(A, B). By default the prior is fitted.",
 )
 @table_options
-@click.option("--output", "-o", type=OUTPUT_FILE, help="Save the labels here, as CSV.")
+@click.option("--output", "--out", "-o", type=OUTPUT_FILE, help="Save the labels here, as CSV.")
 @json_option
 @plot_option
 def classify(
@@ -58,10 +58,14 @@ def classify(
     import pandas as pd
 
     from bandit_functionals import classification
-    from bandit_functionals.studies.sheets import to_csv
+    from bandit_functionals.cli.sheets import check_csv_name, write_csv
 
     if output is not None:
-        _check_output(output, click.get_current_context().params["file"])
+        check_csv_name(output)
+        if output.exists() and output.samefile(click.get_current_context().params["file"]):
+            raise ValueError(
+                f"--output would overwrite the results in {output.name}; choose another name"
+            )
     results = {
         table: classification.classify(table, threshold, prior=prior) for table in tables.values()
     }
@@ -72,17 +76,5 @@ def classify(
     piped = output is None and not as_json
     with redirect_stdout(sys.stderr if piped else sys.stdout):
         report_groups(tables, lambda table: [results[table]], as_json, plot)
-    if piped:
-        click.echo(to_csv(labels), nl=False)
-    elif output is not None:
-        text = to_csv(labels)
-        output.write_text(text, "utf-8" if text.isascii() else "utf-8-sig")
-
-
-def _check_output(output: Path, source: Path) -> None:
-    if output.exists() and output.samefile(source):
-        raise ValueError(
-            f"--output would overwrite the results in {source.name}; choose another name"
-        )
-    if output.suffix.lower() not in ("", ".csv", ".txt"):
-        raise ValueError(f"--output is written as CSV; give {output.name} a name that ends in .csv")
+    if piped or output is not None:
+        write_csv(labels, output)

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['study', 'new', 'extend', 'ask', 'tell', 'give_up', 'status', 'export']
 
-# %% ../../nbs/cli/10_study.ipynb #bda28ef8
+# %% ../../nbs/cli/10_study.ipynb #e4208307
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,7 +33,9 @@ if TYPE_CHECKING:
 
 # %% ../../nbs/cli/10_study.ipynb #ca32d8ce
 _study_argument = click.argument("path", metavar="STUDY", type=INPUT_FILE)
-_out_option = click.option("--out", "-o", type=OUTPUT_FILE, help="Write here, and do not print.")
+_out_option = click.option(
+    "--out", "--output", "-o", type=OUTPUT_FILE, help="Write here, and do not print."
+)
 _TERMS = {
     "eps": "Finish when the interval lies within this distance of the value.",
     "budget": "The most pulls, over the whole study.",
@@ -55,12 +58,9 @@ def _open(path: Path) -> "Study":
 
 
 def _write(frame: "pd.DataFrame", out: Path | None, opened: "Study") -> None:
-    from bandit_functionals.studies.sheets import save, to_csv
+    from bandit_functionals.cli.sheets import save
 
-    if out is None:
-        click.echo(to_csv(frame).encode(), nl=False)
-    else:
-        save(frame, out, opened)
+    save(frame, out, opened)
 
 # %% ../../nbs/cli/10_study.ipynb #885534c1
 @click.group()
@@ -127,8 +127,8 @@ def new(
     bandit-functionals study new run.db --quantile 0.1 --budget 20000 --max-rounds 5
     bandit-functionals study new run.db --label-above 0.5 --items photos.csv --budget 5000
     """
+    from bandit_functionals.cli.sheets import read_items
     from bandit_functionals.core.tasks import Assumptions
-    from bandit_functionals.studies.sheets import read_items
     from bandit_functionals.studies.study import Study
     from bandit_functionals.thresholding.labels import Labels
 
@@ -138,11 +138,15 @@ def new(
         )
     if prior and label_above is None:
         raise ValueError("--prior goes with --label-above")
+    constants = pairs("assume", assume) or {}
+    names = [each.name for each in fields(Assumptions) if each.name != "bounds"]
+    if unknown := set(constants) - set(names):
+        raise ValueError(f"--assume takes {', '.join(names)}; got {unknown.pop()!r}")
     subject: Any = functionals[0] if len(functionals) == 1 else functionals
     created = Study.create(
         path,
         subject if label_above is None else Labels(label_above, prior),
-        assume=Assumptions(bounds=bounds, **pairs("assume", assume) or {}),
+        assume=Assumptions(bounds=bounds, **constants),
         items=None if items is None else read_items(items, item),
         **terms,
     )
@@ -199,7 +203,7 @@ def tell(path: Path, answers: tuple[Path, ...], scores: tuple[str, ...], **readi
     """
     import numpy as np
 
-    from bandit_functionals.studies.sheets import read_answers
+    from bandit_functionals.cli.sheets import read_answers
 
     opened = _open(path)
     parts = [
@@ -221,7 +225,7 @@ def give_up(path: Path, arms: tuple[str, ...]) -> None:
     bandit-functionals study give-up run.db 17 204
     bandit-functionals study give-up run.db -- "-a name that begins with a dash"
     """
-    from bandit_functionals.studies.sheets import find_arms
+    from bandit_functionals.cli.sheets import find_arms
 
     opened = _open(path)
     opened.give_up(find_arms(opened, list(arms)))

@@ -244,11 +244,15 @@ def estimates(
 ) -> list[Estimate]:
     """The estimates of a run, finished or not: one for each functional of the policy's task."""
     task, ledger = policy.task, run.seen()
-    early = ("it is too early to say, since no wave of pulls is complete yet",)
+    why_no_value = (
+        "the run ended with too few pulls to say anything"
+        if run.finished
+        else "it is too early to say, since no wave of pulls is complete yet"
+    )
     findings = [
-        found
-        if run.finished or found.notes or not np.isnan(found.value)
-        else replace(found, notes=early)
+        replace(found, notes=(why_no_value,))
+        if np.isnan(found.value) and not found.notes
+        else found
         for found in findings or policy.findings(run.state, ledger)
     ]
     return [
@@ -259,7 +263,11 @@ def estimates(
             method=method,
             pulls=ledger.pulls,
             n_arms=int(np.count_nonzero(ledger.count)),
-            converged=run.finished if task.eps is None else found.within(task.eps),
+            converged=(
+                run.finished and not np.isnan(found.value)
+                if task.eps is None
+                else found.within(task.eps)
+            ),
             summary=ledger,
             arms=run.arms,
             run=run,

@@ -24,7 +24,7 @@ from ..core.runs import Run
 from ..core.summaries import Summary
 from ..core.tasks import Assumptions, Limits
 from ..estimators.methods import Method
-from .answers import as_answers, as_numbers, news
+from .answers import as_answers, as_issued, news
 from .history import History, write_start, write_step
 from .questions import Question, Subject
 from .store import FilePath, Store
@@ -277,7 +277,7 @@ class Study:
     def arms(self, tickets: ArrayLike) -> "pd.Index[Any]":
         """The arm of each of these tickets."""
         with self._current(tickets=True) as history:
-            return self._arms(as_numbers("ticket", tickets, history.tickets.issued))
+            return self._arms(as_issued("ticket", tickets, history.tickets.issued))
 
     @property
     def items(self) -> Arms | None:
@@ -343,7 +343,7 @@ class Study:
         import pandas as pd
 
         if self.items is None:
-            return as_numbers("arm", arms, int(self._history.tickets.arm.max(initial=-1)) + 1)
+            return as_issued("arm", arms, int(self._history.tickets.arm.max(initial=-1)) + 1)
         names = np.atleast_1d(np.asarray(arms, dtype=object))
         numbers = pd.Index(self.items, dtype=object).get_indexer(pd.Index(names, dtype=object))
         if (numbers < 0).any():
