@@ -224,7 +224,7 @@ class Run:
             return
         arms, size = self.request.arms, self._size(self.request)
         ledger = self.ledger if size == len(self.ledger) else self.ledger.grown(size)
-        merged = ledger[arms] + self.answer
+        merged = ledger[arms] + self.answer if ledger.count[arms].any() else self.answer
         totals = ledger.pulls + int(self.answer.count.sum()), ledger.rounds + 1
 
         def write() -> None:
