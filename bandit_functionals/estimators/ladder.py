@@ -25,22 +25,24 @@ class Rung(TypedDict):
     pulls: int
     arms: Numbers
     mean: Floats
-    sd: Singles  # empty on rungs too low to serve as a top
+    sd: Floats  # empty on rungs too low to serve as a top
     onward: Singles  # each arm's chance of reaching the next rung
 
 # %% ../../nbs/estimators/21_ladder.ipynb #4dafc445
 def empty_rung(pulls: int) -> Rung:
     """A rung that no arm has reached."""
-    none = np.zeros(0, np.float32)
-    return Rung(pulls=pulls, arms=np.zeros(0, np.int32), mean=np.zeros(0), sd=none, onward=none)
+    none = np.zeros(0)
+    return Rung(
+        pulls=pulls, arms=np.zeros(0, np.int32), mean=none, sd=none, onward=np.zeros(0, np.float32)
+    )
 
 
 def with_arrivals(rung: Rung, arms: Numbers, ledger: Summary, keep_sd: bool = True) -> Rung:
     """The rung with `arms` added, as they now stand in the ledger."""
-    sd = np.zeros(0, np.float32)
+    sd = np.zeros(0)
     if keep_sd:
         new = np.sqrt(ledger.squares[arms] / max(rung["pulls"] - 1, 1))
-        sd = np.concatenate([rung["sd"], new], dtype=np.float32)
+        sd = np.concatenate([rung["sd"], new])
     return Rung(
         pulls=rung["pulls"],
         arms=np.concatenate([rung["arms"], arms]),

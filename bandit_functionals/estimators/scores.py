@@ -119,7 +119,7 @@ class Scorer:
         rung, model = self.rungs[top], self.model
         whole = widen * self.resolution(shapes.knots, top)
         width = whole * np.sqrt(1 - 0.5 / widen**2)
-        blur = width**2 + np.square(rung["sd"], dtype=float)[:, None] / rung["pulls"]
+        blur = width**2 + np.square(rung["sd"])[:, None] / rung["pulls"]
         final = shapes.smoothed(rung["mean"], width, blur) / self.reached[top][:, None]
 
         expected = model.average(shapes.smoothed, whole)
