@@ -185,3 +185,25 @@ def test_names_stay_text_in_html():
     frame = pd.DataFrame({"<b>": ["x", "y"], "v": [1.5, np.pi]})
     html = bf.read_table(frame, arm="<b>", value="v")._repr_html_()
     assert "&lt;b&gt;" in html and "<b>" not in html
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"arm": ["id", "tries"], "value": "passes"}, "name of one column"),
+        ({"value": "passes", "where": {"id": []}}, "no row would be kept"),
+        ({"arm": "id", "value": "lists"}, "several values in a cell"),
+        ({"arm": "lists", "value": "passes"}, "several values in a cell"),
+        ({"successes": "passes", "trials": "tries", "bounds": (5, 6)}, "outside bounds"),
+    ],
+)
+def test_a_mistaken_option_names_the_cause(options, cause):
+    frame = pd.DataFrame({"id": ["a", "b"], "passes": [1, 2], "tries": 3, "lists": [[1], [0, 1]]})
+    with pytest.raises((TypeError, ValueError), match=cause):
+        bf.read_table(frame, **options)
+
+
+def test_json_nested_without_end_is_refused(tmp_path):
+    (path := tmp_path / "deep.json").write_text("[" * 10**6)
+    with pytest.raises(ValueError, match=r"deep\.json: line 1"):
+        bf.read_table(path, value="score")

@@ -19,9 +19,16 @@ from .beliefs import Belief
 from .ends import arm_limits, table_mean
 from .intervals import Limiter
 from .shape_free import ShapeFree
-from ..core.checks import Floats, check_level
-from ..core.functionals import Extreme, Functional, Mean, Median, Quantile, Ranks
-from ..core.results import Estimate, Finding, Shown, round_alike
+from ..core.checks import Floats, check_confidence
+from bandit_functionals.core.functionals import (
+    Extreme,
+    Functional,
+    Mean,
+    Median,
+    Quantile,
+    is_mean,
+)
+from ..core.results import Estimate, Finding, Shown, json_numbers, round_alike
 from ..core.tables import Table, Target, check_target
 from ..core.tasks import as_functionals
 from ..mixture.likelihoods import Measurements
@@ -61,14 +68,13 @@ class TableEstimate(Estimate):
         return [answer, interval, *error, free, plain, *rest]
 
     def to_dict(self) -> dict[str, Any]:
-        numbers = {
-            "shape_free_low": self.shape_free[0],
-            "shape_free_high": self.shape_free[1],
-            "naive": self.naive,
-            "standard_error": self.standard_error,
-        }
-        finite = {k: v if v is not None and math.isfinite(v) else None for k, v in numbers.items()}
-        return super().to_dict() | finite | {"target": self.target}
+        numbers = json_numbers(
+            shape_free_low=self.shape_free[0],
+            shape_free_high=self.shape_free[1],
+            naive=self.naive,
+            standard_error=self.standard_error,
+        )
+        return super().to_dict() | numbers | {"target": self.target}
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the distribution of the hidden means, with this estimate on it."""
@@ -150,9 +156,7 @@ class Analysis(Shown):
 
     def _averages(self, functional: Functional) -> bool:
         """Whether this is a mean that the plain average estimates without bias."""
-        if not (isinstance(functional, Ranks) and functional.is_plain and functional.width == 1):
-            return False
-        return not self._adaptive
+        return is_mean(functional) and not self._adaptive
 
     def _extreme(self, sign: int, confidence: float) -> tuple[float, float, float]:
         shared = (1 + confidence) / 2
@@ -174,6 +178,7 @@ class Analysis(Shown):
 
     def finding(self, functional: Functional, confidence: float = 0.95) -> Finding:
         """Just the value and the default interval, which is quicker than `estimate`."""
+        (functional,), confidence = as_functionals([functional]), check_confidence(confidence)
         possible = functional.limits(*self._bounds)
         blind = not shows_noise(self.table) and not self._unrepeated
         if self._averages(functional) and not (
@@ -285,7 +290,7 @@ class Analysis(Shown):
         self, functional: Functional | Sequence[Functional], confidence: float = 0.95
     ) -> TableEstimate | list[TableEstimate]:
         """The estimate of a functional, or a list of estimates for a list."""
-        confidence = check_level("confidence", confidence)
+        confidence = check_confidence(confidence)
         found = [self._estimate(each, confidence) for each in as_functionals(functional)]
         return found[0] if isinstance(functional, Functional) else found
 
@@ -293,7 +298,7 @@ class Analysis(Shown):
         """Draw the distribution of the hidden means, and the averages beside those predicted."""
         from bandit_functionals.plots.distributions import plot_analysis
 
-        return plot_analysis(self, check_level("confidence", confidence))
+        return plot_analysis(self, check_confidence(confidence))
 
     def rows(self) -> list[tuple[str, str]]:
         rows = [("Analysis", f"{len(self.table):,} arms; target is the {self.target}")]

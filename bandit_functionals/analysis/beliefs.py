@@ -14,6 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..core.checks import Floats
+from ..core.functionals import finite_payoff
 from ..mixture.populations import Model, Population
 from ..mixture.smooth import Mode, find_mode
 
@@ -84,9 +85,11 @@ class Belief:
 
     def payoffs(self, payoff: Function, side: int) -> tuple[Floats, float]:
         """The payoff in each lump and slice, and the sharp arms' part of its average."""
-        pinned = side * np.max(side * payoff(self._pinned.ravel()).reshape(3, -1), axis=0)
+        pinned = side * np.max(
+            side * finite_payoff(payoff, self._pinned.ravel()).reshape(3, -1), axis=0
+        )
         lumps = len(self.model.lumps)
-        slices = payoff(self._dots.ravel()).reshape(self._dots.shape).mean(axis=1)
+        slices = finite_payoff(payoff, self._dots.ravel()).reshape(self._dots.shape).mean(axis=1)
         return np.append(pinned[:lumps], slices), pinned[lumps:].sum() / len(self.model.sample)
 
     def movable(self, to: Floats) -> Floats:

@@ -42,11 +42,24 @@ def as_name(cell: object) -> str:
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip()
 
 
+def _distinct(column: Column, *, drop_missing: bool) -> tuple[NDArray[np.intp], Any]:
+    """Each cell's place among the distinct cells, and those cells."""
+    import pandas as pd
+
+    try:
+        return pd.factorize(column, use_na_sentinel=drop_missing)
+    except (TypeError, NotImplementedError) as error:
+        raise ValueError(
+            f"column {column.name!r} has several values in a cell; give each a row of its own, "
+            "as DataFrame.explode does"
+        ) from error
+
+
 def as_names(column: Column) -> tuple[Ints, NDArray[np.object_]]:
     """Each cell's place among the distinct names (-1 if it is empty), and those names."""
     import pandas as pd
 
-    codes, distinct = pd.factorize(column)
+    codes, distinct = _distinct(column, drop_missing=True)
     cleaned = np.array([as_name(cell) or None for cell in distinct.tolist()] + [None], object)
     merged, names = pd.factorize(cleaned)
     return merged[codes].astype(np.int64, copy=False), names
@@ -116,7 +129,7 @@ def as_numbers(
 def _parse(column: Column, scores: dict[str, float], decimal: str | None, counts: bool) -> Floats:
     import pandas as pd
 
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    codes, distinct = _distinct(column, drop_missing=False)
     cells = pd.Series(distinct)
     if cells.dtype != "str":
         cells = cells.astype(object).map(as_name, na_action="ignore").astype("str")

@@ -141,6 +141,8 @@ def json_frame(text: bytes) -> "pd.DataFrame":
                 f"line {row + error.lineno - 1} is not valid JSON ({error.msg}); "
                 "the file must hold one object a line, or one array of objects"
             ) from error
+        except RecursionError as error:
+            raise ValueError(f"line {row} nests lists or objects too deeply to read") from error
 
     if text[:HEAD_BYTES].lstrip().startswith(b"["):
         records: Iterator[tuple[int, Any]] = enumerate(parse(1, text.decode()), 1)

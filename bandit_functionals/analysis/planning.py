@@ -18,7 +18,7 @@ from .analyze import Analysis, analyze
 from .simulation import FittedBandit
 from ..core.checks import Seed, check_count
 from ..core.driver import drive
-from ..core.functionals import Extreme, Functional, Mean
+from ..core.functionals import Extreme, Functional, Mean, is_mean
 from ..core.results import Estimate, Shown
 from ..core.runs import Run, entropy, estimates, stream
 from ..core.tables import Table, Target
@@ -291,7 +291,9 @@ def plan(
         notes.append(
             "The pilot is small or shows no noise, so this is a rough guide; plan again with more."
         )
-    allowed = min(design.cost if eps is None else budget or 3 * design.cost, _SIMULATED_PULLS)
+    # A run for the mean draws an arm for every pull, which makes each ten times as slow.
+    longest = _SIMULATED_PULLS // 10 if is_mean(functional) else _SIMULATED_PULLS
+    allowed = min(design.cost if eps is None else budget or 3 * design.cost, longest)
     adaptive = _adapt(
         search.bandit, replace(task, limits=replace(limits, budget=int(allowed))), search.seed
     )

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['read_table']
 
-# %% ../../nbs/analysis/04_reading.ipynb #147dc165
+# %% ../../nbs/analysis/04_reading.ipynb #9b1d4643
+import reprlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -135,10 +136,17 @@ def _no_repeats(frame: "pd.DataFrame", arm: Hashable | None, values: list[Hashab
     others = f" Columns that do repeat: {', '.join(repeating)}." if repeating else ""
     return f"{cause}, so each arm has one observation.{others}"
 
-# %% ../../nbs/analysis/04_reading.ipynb #40093832
+# %% ../../nbs/analysis/04_reading.ipynb #fb7f2bc1
+def _listed(given: Any) -> list[Any]:
+    """One thing or several, as a list."""
+    return list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+
+
 def _where(frame: "pd.DataFrame", name: Hashable, wanted: Any) -> "pd.DataFrame":
     codes, names = as_names(frame[name])
-    several = wanted if isinstance(wanted, list | tuple | set) else [wanted]
+    several = _listed(wanted)
+    if not several:
+        raise ValueError(f"where lists no value for {name!r}, so no row would be kept")
     kept = [
         choose(as_name(each), names.tolist(), f"{name!r} value", str.casefold) for each in several
     ]
@@ -234,18 +242,36 @@ def read_table(
     for name, mapping in (("counts", counts), ("scores", scores), ("where", where)):
         if mapping is not None and not isinstance(mapping, Mapping):
             raise TypeError(f"{name} must be a dict, got {mapping!r}")
+    single = {
+        "arm": arm,
+        "successes": successes,
+        "trials": trials,
+        "mean": mean,
+        "se": se,
+        "by": by,
+    }
+    for name, column in single.items():
+        if not isinstance(column, Hashable):
+            raise TypeError(
+                f"{name} must be the name of one column, got {reprlib.repr(column)}; "
+                "to use several together, join them into a new column first"
+            )
     constants = [check_number("each outcome in counts", level) for level in (counts or {}).values()]
     if isinstance(trials, Real):
         constants, trials = [check_count("trials", trials)], None
-    several: Any = value if np.iterable(value) and not isinstance(value, str) else [value]
     columns = [
         each
-        for each in (*several, successes, trials, *(counts or ()), mean, se)
+        for each in (*_listed(value), successes, trials, *(counts or ()), mean, se)
         if each is not None
     ]
     if not columns or len({*columns, arm}) <= len(columns):
         raise ValueError(f"name each column once, and at least one besides arm; got {columns}")
     known = Assumptions(bounds=bounds).bounds
+    outcomes = [0.0, 1.0] if successes is not None else constants
+    if known and (outside := [each for each in outcomes if not known[0] <= each <= known[1]]):
+        raise ValueError(
+            f"the outcome {outside[0]:g} is outside bounds={known}; correct the bounds"
+        )
     layout = _Layout(kinds[0], columns, arm, constants, scores, decimal, known)
 
     named = [name for name in (arm, *columns, *(where or ()), by) if name is not None]

@@ -156,7 +156,10 @@ class ShapeFree:
         """Both limits, which are the widest possible if the functional cannot be bounded."""
         ends = functional.limits(*self.sample.bounds)
         if self.fits and isinstance(functional, Payoff):
-            paid = np.pad(functional.payoff(self.points), 1, "edge")
+            with np.errstate(all="ignore"):
+                paid = np.pad(functional.payoff(self.points), 1, "edge")
+            if not np.isfinite(paid).all():
+                return ends
             near = np.array([paid[:-2], paid[1:-1], paid[2:]])
             found = [side * self._most(np.max(side * near, axis=0)) for side in (-1, 1)]
             return float(np.fmax(ends[0], found[0])), float(np.fmin(ends[1], found[1]))

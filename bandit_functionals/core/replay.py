@@ -13,7 +13,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from .bandits import Arms, Bandit
-from .checks import Floats, Ints, Seed
+from .checks import Floats, Ints, Seed, check_count
 from .summaries import Summary
 from .tables import Table, Target, check_target
 
@@ -73,5 +73,11 @@ class ReplayBandit(Bandit):
     def record(self, n_arms: int | None, pulls: ArrayLike, rng: Seed = None) -> Table:
         """A new table of `n_arms` drawn arms (None: every row once), each pulled `pulls` times."""
         rng = np.random.default_rng(rng)
-        arms = np.arange(len(self.table)) if n_arms is None else self._draw(n_arms, rng)
-        return self._resample(arms, np.broadcast_to(pulls, arms.shape), rng)
+        if n_arms is None:
+            arms = np.arange(len(self.table))
+        else:
+            arms = self._draw(check_count("n_arms", n_arms), rng)
+        count = np.broadcast_to(pulls, arms.shape)
+        for each in np.unique(count).tolist():
+            check_count("pulls", each)
+        return self._resample(arms, count.astype(np.int64), rng)

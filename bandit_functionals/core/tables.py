@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Target', 'MOST_LEVELS', 'check_target', 'Table']
 
-# %% ../../nbs/core/10_tables.ipynb #5f30b17b
+# %% ../../nbs/core/10_tables.ipynb #9c1a581a
+import reprlib
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -34,9 +35,30 @@ def _names(arms: ArrayLike | None, n_arms: int) -> NDArray[Any]:
     if not n_arms:
         raise ValueError("a table needs at least one arm with an observation")
     names = np.arange(n_arms) if arms is None else np.asarray(arms)
-    if len(names) != n_arms:
-        raise ValueError(f"got {len(names)} names for {n_arms} arms")
+    if names.shape[:1] != (n_arms,):
+        raise ValueError(f"got {len(np.atleast_1d(names))} names for {n_arms} arms")
     return names
+
+
+def _numbers(name: str, given: ArrayLike) -> Floats:
+    try:
+        return np.asarray(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"{name} must be an array of numbers, with rows of one length; "
+            f"got {reprlib.repr(given)}"
+        ) from error
+
+
+def _paired(**columns: ArrayLike) -> Floats:
+    """Two columns of one length, of which the second may be one number for all rows."""
+    first, second = (_numbers(name, given) for name, given in columns.items())
+    if first.ndim != 1 or second.shape not in ((), (1,), first.shape):
+        raise ValueError(
+            f"{' and '.join(columns)} must be flat arrays of one length, "
+            f"got shapes {first.shape} and {second.shape}"
+        )
+    return np.array(np.broadcast_arrays(first, second))
 
 # %% ../../nbs/core/10_tables.ipynb #0424f6e7
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,7 +82,7 @@ class Table(Shown):
             raise ValueError(f"tally has shape {given.shape}; it needs a column for each level")
         if not np.isfinite(outcomes).all():
             raise ValueError(f"levels must be finite numbers, got {outcomes}")
-        if not (np.isfinite(given) & (given >= 0) & (given == np.floor(given))).all():
+        if not ((given < 2**53) & (given >= 0) & (given == np.floor(given))).all():
             raise ValueError("tally must hold whole numbers of 0 or more")
         distinct = np.unique(outcomes)
         counts = given.astype(np.int64) @ (outcomes[:, None] == distinct)
@@ -81,22 +103,25 @@ class Table(Shown):
         successes: ArrayLike, trials: ArrayLike, arms: ArrayLike | None = None
     ) -> "Table":
         """Arm i passed `successes[i]` of `trials[i]` tries. `trials` may be one number."""
-        failures = np.subtract(trials, successes)
+        passes, tries = _paired(successes=successes, trials=trials)
+        failures = tries - passes
         if (failures < 0).any():
             raise ValueError(f"row {np.argmin(failures)} has more successes than trials")
-        return Table.from_tally(np.column_stack([failures, np.asarray(successes)]), [0, 1], arms)
+        return Table.from_tally(np.column_stack([failures, passes]), [0, 1], arms)
 
     @staticmethod
     def from_values(
         values: ArrayLike, owner: ArrayLike | None = None, arms: ArrayLike | None = None
     ) -> "Table":
         """`values[j]` is a pull of arm number `owner[j]`; or `values` has one row an arm."""
-        given = np.asarray(values)
+        numbers, given = _numbers("values", values).ravel(), np.asarray(values)
         if owner is None and given.ndim == 2:
             owner = np.repeat(np.arange(len(given)), given.shape[1])
-        numbers, index = given.astype(float, copy=False).ravel(), np.asarray(owner)
+        index = np.asarray(owner)
         if index.shape != numbers.shape or not numbers.size:
             raise ValueError("give a matrix with one row an arm, or values with an owner for each")
+        if index.dtype.kind not in "iu" or index.min() < 0:
+            raise ValueError("owner must number the arms from 0; for named arms, use read_table")
         if not np.isfinite(numbers).all():
             raise ValueError("values must be finite; read_table drops and counts missing ones")
         count = np.bincount(index)
@@ -117,8 +142,8 @@ class Table(Shown):
     @staticmethod
     def from_estimates(mean: ArrayLike, se: ArrayLike, arms: ArrayLike | None = None) -> "Table":
         """Arm i was measured as `mean[i]` with standard error `se[i]`, from 0 to infinity."""
-        means, errors = np.array(np.broadcast_arrays(mean, se), dtype=float)
-        if means.ndim != 1 or not np.isfinite(means).all() or not (errors >= 0).all():
+        means, errors = _paired(mean=mean, se=se)
+        if not np.isfinite(means).all() or not (errors >= 0).all():
             raise ValueError("mean must be a flat array of finite numbers, and each se 0 or more")
         n = len(means)
         summary = Summary(np.ones(n, np.int64), means, np.zeros(n), -np.inf, np.inf, boolean=False)
@@ -144,6 +169,11 @@ class Table(Shown):
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Table":
         """The table of some of the arms, by position or by mask."""
+        if not isinstance(rows, slice) and np.ndim(rows) != 1:
+            raise TypeError(
+                f"a table is indexed by a slice, a mask or a list of positions, got {rows!r}; "
+                "for its rows and columns, use to_frame()"
+            )
         summary, values = self.summary[rows], self.values
         arms = _names(self.arms[rows], len(summary))
         if values is not None:

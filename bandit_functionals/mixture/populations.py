@@ -172,7 +172,7 @@ def _likeliest_lump(model: Model, mode: Mode) -> tuple[float, float]:
     )
     # The rate over a step of one arm's mass, so that a single outlier is no lump.
     rate = likelihood / fitted - 1
-    rate /= 1 + rate / mixture.counts.sum()
+    rate /= np.maximum(1 + rate / mixture.counts.sum(), 1e-12)
     others = (
         mixture.likelihood @ (mass[:, None] * (mixture.design - mass @ mixture.design)) / fitted
     )
