@@ -200,7 +200,11 @@ class Reader:
             focus = [Focus(x, x, x, found.roughness) for x in functional.jumps]
         elif functional.width == 0:
             focus = [self.quantile(functional.ranges[0][0])]
-            value, *ends = functional.transform(np.array(astuple(focus[0])[:3]))
+            value, low, high = astuple(focus[0])[:3]
+            # An interval many resolutions long may span a gap, whose edges are blurred inwards.
+            blur = float(self.scorer.resolution(np.array(value)))
+            extra = np.clip(high - low - 6 * blur, 0, blur)
+            value, *ends = functional.transform(np.array([value, low - extra, high + extra]))
             found = replace(focus[0], value=value, low=min(*ends, value), high=max(*ends, value))
         else:
             focus = [self.quantile(level) for level in cut_levels(functional)]
