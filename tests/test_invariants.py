@@ -263,3 +263,15 @@ def test_a_study_that_lost_every_arm_has_not_converged(tmp_path, items):
         study.give_up(batch["arm"])
     result = study.result()
     assert np.isnan(result.value) and result.notes and not result.converged
+
+
+class Log(bf.Payoff):
+    def payoff(self, x):
+        with np.errstate(all="ignore"):
+            return np.log(x - 0.2)
+
+
+@pytest.mark.parametrize("entry", ENTRIES)
+def test_a_payoff_that_is_not_finite_is_named(entry):
+    with pytest.raises(ValueError, match="extend it smoothly"):
+        ENTRIES[entry](Log())

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..core.checks import Floats
 from ..core.functionals import finite_payoff
-from ..mixture.populations import Model, Population
+from ..mixture.populations import Candidate, Model
 from ..mixture.smooth import Mode, find_mode
 
 # %% ../../nbs/analysis/05_beliefs.ipynb #9f181582
@@ -28,7 +28,7 @@ _DOTS = 16  # points that stand for each slice
 class Belief:
     """What a fitted population says of the hidden means of the table's arms."""
 
-    population: Population
+    population: Candidate
     growth: float = 1.0  # pretend that the table has this many times its arms
 
     @property

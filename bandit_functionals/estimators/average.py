@@ -178,7 +178,8 @@ class Average(Estimator):
             bounds = self.task.assume.pull_range(ledger)
             if (full and variance < 1.02 * (1 - share)) or self._stalled(seen.mean, found, bounds):
                 return 0
-        needed = (max(found.high - found.value, found.value - found.low) / eps) ** 2
+        short = max(found.high - found.value, found.value - found.low) / eps
+        needed = short * short  # a power would raise an error where this is infinite
         if rounds_left == 1 and math.isfinite(needed):
             growth = 1.3 * needed
         else:

@@ -15,14 +15,11 @@ from numpy.random import Generator
 from scipy.special import ndtr, ndtri
 
 from ..core.checks import Floats, Ints
-from ..core.functionals import Extreme, Functional, Payoff, Ranks
+from ..core.functionals import Extreme, Functional, Payoff, Ranks, finite_payoff
 from .pool_noise import Evidence
+from .shapes import Function, cut_levels
 
-# %% ../../nbs/estimators/41_pool_allocation.ipynb #c86181ba
-def _inner_levels(functional: Ranks) -> list[float]:
-    return sorted({level for pair in functional.ranges for level in pair} - {0, 1})
-
-
+# %% ../../nbs/estimators/41_pool_allocation.ipynb #32fd056d
 @dataclass(frozen=True)
 class Sketch:
     """A Gaussian guess at each hidden mean."""
@@ -59,7 +56,7 @@ class Sketch:
         if isinstance(functional, Payoff):
             return np.array(functional.jumps, dtype=float)
         assert isinstance(functional, Ranks)
-        levels = _inner_levels(functional)
+        levels = cut_levels(functional)
         scores = ndtri(np.arange(1, 14, 2) / 14) if len(self.guess) < 2e4 else np.array([-1, 1])
         spread_out = np.sort((self.guess + np.outer(scores, self.doubt)).ravel())
         # The middle of the item that holds each level, not the gap between two items.
@@ -76,8 +73,13 @@ class Sketch:
         noise = self.evidence.variance(cut + (self.guess - cut) / 3) / self.evidence.count
         return (self.guess - cut) * np.sqrt(1 / noise + 1 / self.spread**2)
 
-# %% ../../nbs/estimators/41_pool_allocation.ipynb #3345867e
+# %% ../../nbs/estimators/41_pool_allocation.ipynb #aa37f099
 LOOK_AHEAD = 1.2
+
+
+def _rise(function: Function, start: Floats, end: Floats, bounds: tuple[float, float]) -> Floats:
+    first, last = (finite_payoff(function, np.clip(x, *bounds)) for x in (start, end))
+    return last - first
 
 
 def priority(sketch: Sketch) -> Floats:
@@ -93,8 +95,7 @@ def priority(sketch: Sketch) -> Floats:
     below, above = sketch.guess - doubt, sketch.guess + doubt
     if isinstance(functional, Payoff):
         sides = (functional.payoff(np.nextafter(cuts, end)) for end in (np.inf, -np.inf))
-        rise = functional.payoff(np.clip(above, *sketch.evidence.bounds))
-        rise = rise - functional.payoff(np.clip(below, *sketch.evidence.bounds))
+        rise = _rise(functional.payoff, below, above, sketch.evidence.bounds)
         slope = np.zeros(len(doubt))
         for cut, jump, density in zip(cuts, np.subtract(*sides), densities, strict=True):
             rise -= jump * ((below < cut) & (cut < above))
@@ -102,11 +103,11 @@ def priority(sketch: Sketch) -> Floats:
         slope += np.abs(rise) / (2 * doubt)
     elif isinstance(functional, Ranks) and functional.width > 0:
         beyond = {0: 1.0, 1: 0.0} | dict(
-            zip(_inner_levels(functional), map(ndtr, scores), strict=True)
+            zip(cut_levels(functional), map(ndtr, scores), strict=True)
         )
         inside = sum(beyond[low] - beyond[high] for low, high in functional.ranges)
-        ends = (functional.transform(np.clip(x, *sketch.evidence.bounds)) for x in (above, below))
-        slope = np.abs(inside * np.subtract(*ends)) / (2 * doubt)
+        rise = _rise(functional.transform, below, above, sketch.evidence.bounds)
+        slope = np.abs(inside * rise) / (2 * doubt)
     else:
         slope = densities[0]
     return np.asarray(slope * np.sqrt(sketch.evidence.variance(sketch.guess)))

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from ..core.checks import Floats
-from ..core.functionals import Extreme, Payoff, Ranks
+from ..core.functionals import Extreme, Payoff, Ranks, finite_payoff
 from ..core.results import Finding
 from .pool_allocation import Sketch
-from .pool_grid import Grid, resolution
+from .pool_grid import SlotGrid, resolution
 from .pool_posterior import Worlds, plausible_pools
 
 # %% ../../nbs/estimators/44_pool_intervals.ipynb #b2ffdbeb
@@ -106,7 +106,7 @@ def _crossing(edges: Floats, heights: Floats, target: float) -> float:
     return float(np.interp(target, heights[pair], edges[pair]))
 
 
-def _own_limits(grid: Grid, sign: int, value: float, confidence: float) -> tuple[float, float]:
+def _own_limits(grid: SlotGrid, sign: int, value: float, confidence: float) -> tuple[float, float]:
     """The inner and outer limits of an extreme near `value`, from each item's own likelihood."""
     edges, past = -sign * grid.edges[::-sign], (-sign * grid.root).max(axis=1)[::-sign]
     contenders = grid.sizes[:-1] @ (sign * grid.evidence.root(np.array([value]))[0] < 4)
@@ -151,7 +151,7 @@ def _average(worlds: Worlds, functional: Payoff | Ranks, confidence: float) -> F
     grid, sizes, total = worlds.grid, worlds.grid.sizes, worlds.grid.sizes.sum()
     function = functional.payoff if isinstance(functional, Payoff) else functional.transform
     (low, high), (position, blur) = grid.spans, grid.positions()
-    middle = function((low + high) / 2)
+    middle = finite_payoff(function, (low + high) / 2)
     if isinstance(functional, Payoff):
         # A jump may lie off the grid, where only an unseen item could be.
         beside = np.nextafter(functional.jumps, [[-np.inf], [np.inf]]).ravel()

@@ -15,7 +15,7 @@ from scipy.linalg import solve_triangular
 from ..core.checks import Floats, Ints
 from ..core.functionals import Extreme, Ranks
 from .pool_allocation import Sketch
-from .pool_grid import Axis, Grid, cell_edges, group, resolution
+from .pool_grid import Axis, SlotGrid, cell_edges, group, resolution
 from ..mixture.smooth import Mixture, Mode, find_mode, fit_smooth, matern_basis
 
 # %% ../../nbs/estimators/43_pool_posterior.ipynb #dab564d8
@@ -23,7 +23,7 @@ from ..mixture.smooth import Mixture, Mode, find_mode, fit_smooth, matern_basis
 class Fit:
     """A fitted distribution: the mixture's components lie in these `slots` of the grid."""
 
-    grid: Grid
+    grid: SlotGrid
     slots: Ints
     mode: Mode
     lumps: int = 0  # the last this many components are lumps
@@ -48,7 +48,7 @@ class Fit:
         return replace(self, slots=np.append(self.slots, slot), mode=mode, lumps=self.lumps + 1)
 
 
-def _smooth(grid: Grid, axis: Axis) -> tuple[Fit, Floats, Floats]:
+def _smooth(grid: SlotGrid, axis: Axis) -> tuple[Fit, Floats, Floats]:
     """The rougher of two smooth fits; the slots' masses under the stiffer, and averaged."""
     places = axis.place(grid.edges)
     middle = (places[1:] + places[:-1]) / 2
@@ -93,14 +93,14 @@ def _try(fit: Fit, rest: Floats, slots: Ints, shares: Floats) -> Trials:
     return Trials(every, np.tile(slots, len(shares)), np.repeat(shares, len(slots)), fitted, score)
 
 
-def _tempered(trials: Trials, grid: Grid) -> Trials:
+def _tempered(trials: Trials, grid: SlotGrid) -> Trials:
     """Trials of one lump, with their scores flattened for an error that its items share."""
     best = trials.score.argmax()
     top, size = trials.score[best], trials.share[best] * grid.sizes[:-1].sum()
     return trials._replace(score=top + (trials.score - top) / (1 + size * LUMP_DRIFT**2))
 
 
-def _shares(grid: Grid, n_shares: int) -> Floats:
+def _shares(grid: SlotGrid, n_shares: int) -> Floats:
     """From under one item to all of them."""
     return np.minimum(np.geomspace(0.7 / grid.sizes[:-1].sum(), 1, n_shares), 0.999)
 
@@ -239,7 +239,7 @@ LUMP_ODDS = 0.2
 class Worlds:
     """Distributions that might lie behind a pool. The first is the smooth fit."""
 
-    grid: Grid
+    grid: SlotGrid
     counts: Floats  # worlds x slots: the items expected, apart from one lump
     lump_slot: Ints
     lump_count: Floats
@@ -285,7 +285,7 @@ def plausible_pools(sketch: Sketch, unseen: float) -> Worlds:
     axis, (evidence, sizes) = Axis.of(sketch), group(sketch)
     edges = cell_edges(sketch, axis)
     for _ in range(2):
-        grid = Grid.of(edges, evidence, np.append(sizes, unseen))
+        grid = SlotGrid.of(edges, evidence, np.append(sizes, unseen))
         smooth, stiff, average = _smooth(grid, axis)
         lumpy = _add_lumps(smooth)
         if not lumpy.lumps:

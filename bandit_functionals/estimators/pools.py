@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..core.checks import Floats, Ints
-from ..core.functionals import Extreme, Functional, Payoff, Ranks
+from ..core.functionals import Extreme, Functional, Payoff, Ranks, is_mean
 from ..core.policies import Estimator, Request, State
 from ..core.results import Finding
 from ..core.summaries import Ledger, Summary
@@ -29,7 +29,6 @@ from bandit_functionals.estimators.pool_rounds import (
     Planner,
     budget_step,
     eps_step,
-    is_mean,
     stalled,
 )
 
