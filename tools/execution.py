@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from joblib.externals.loky import get_reusable_executor
 ROOT = Path(__file__).parents[1]
 NBS = ROOT / "nbs"
 BUILD = ROOT / "build"
+LIBRARY = ["bandit_functionals/**/*.py", "benchmarks/*.py", "nbs/**/*.py", "tools/execution.py"]
 # Each notebook gets a new process, forked from one that has imported these already.
 PRELOAD = ["execnb.shell", "matplotlib.pyplot", "pandas", "scipy.stats"]
 
@@ -36,8 +38,9 @@ def digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()
 
 
-def contents(pattern: str) -> list[bytes]:
-    return [path.read_bytes() for path in sorted(ROOT.glob(pattern))]
+@cache
+def contents(*patterns: str) -> list[bytes]:
+    return [path.read_bytes() for pattern in patterns for path in sorted(ROOT.glob(pattern))]
 
 
 def record(notebook: Path) -> Path:
@@ -51,9 +54,8 @@ def code_cells(notebook: Path) -> list[str]:
 def inputs(notebook: Path) -> dict[str, str]:
     """What a notebook's outputs depend on. Its prose is no part of that."""
     code = "\0".join(code_cells(notebook)).encode()
-    results = contents("benchmarks/results/*") if b"benchmarks" in code else []
-    library = contents("bandit_functionals/**/[!_]*.py") + contents("benchmarks/*.py")
-    return {"own": digest([code, *results]), "library": digest(library)}
+    results = contents("benchmarks/results/*") if b"results" in code else []
+    return {"own": digest([code, *results]), "library": digest(contents(*LIBRARY))}
 
 
 def is_current(notebook: Path, quick: bool) -> bool:
@@ -67,7 +69,7 @@ def execute(notebook: Path) -> float:
     """Run one notebook in this process, store its outputs, and return the seconds taken."""
     start, used = time.perf_counter(), inputs(notebook)
     os.chdir((NBS / notebook).parent)
-    shell = CaptureShell(mpl_format="png")
+    shell = CaptureShell(Path.cwd(), mpl_format="png")
     pd.set_option("display.precision", 4, "display.max_rows", None, "display.max_columns", None)
     pd.set_option("display.max_colwidth", None)
     cells = []
