@@ -129,6 +129,7 @@ BUILDERS: dict[str, Callable[[], Problem]] = {
     "point": lambda: gaussian(Blend((1, 0.0)), 1),
     "gap": lambda: gaussian(Blend((0.5, stats.uniform(-1.5, 1)), (0.5, stats.uniform(0.5, 1))), 1),
     "five levels": lambda: gaussian(stats.binom(4, 0.4), 2),
+    "capped": lambda: gaussian(Blend((0.9, stats.truncnorm(-9, 1.28)), (0.1, 1.28)), 1),
     "cauchy": lambda: gaussian(stats.cauchy(), 1),
     # Hard noise
     "t3 noise": lambda: noisy(NORMAL, lambda x, rng: x + rng.standard_t(3, len(x))),
@@ -153,7 +154,6 @@ BUILDERS: dict[str, Callable[[], Problem]] = {
     "waiting times": lambda: noisy(stats.gamma(5), lambda x, rng: rng.exponential(x)),
     "laplace": lambda: gaussian(stats.laplace(), 2),
     "uniform": lambda: gaussian(stats.uniform(), 0.5),
-    "capped": lambda: gaussian(Blend((0.9, stats.truncnorm(-9, 1.28)), (0.1, 1.28)), 1),
     "rare jumps": lambda: noisy(
         NORMAL, lambda x, rng: x + 10 * ((rng.random(len(x)) < 0.01) - 0.01)
     ),

@@ -44,6 +44,7 @@ GRID: dict[str, list[tuple[str, Functional, list[dict[str, Any]]]]] = {
         ("gap", CVaR(0.5), MIDDLE),
         ("five levels", ShareBelow(2.0), USUAL),
         ("five levels", Quantile(0.7), USUAL),
+        ("capped", Quantile(0.93), USUAL),
     ],
     "tails": [
         ("cauchy", Quantile(0.9), [*SMALL, {"eps": 0.2}]),
@@ -84,7 +85,6 @@ GRID: dict[str, list[tuple[str, Functional, list[dict[str, Any]]]]] = {
     "not used in tuning": [
         ("laplace", Quantile(0.55), USUAL),
         ("uniform", Quantile(0.95), USUAL),
-        ("capped", Quantile(0.93), USUAL),
         ("rare jumps", Quantile(0.5), USUAL),
         ("waiting times", CVaR(0.9), [*SMALL, {"eps": 0.5}]),
         ("crepey", Quantile(0.975), [*SMALL, {"eps": 0.2}]),
