@@ -60,7 +60,7 @@ def json_numbers(**numbers: float | None) -> dict[str, float | None]:
 def round_alike(value: float, low: float, high: float) -> list[str]:
     """The three numbers as text, to the third digit of the interval's width."""
     width = high - low
-    if not 0 < width < math.inf:
+    if not 1e-11 * abs(value) < width < math.inf:  # exact but for rounding, or open
         return [f"{number:.6g}" for number in (value, low, high)]
     last = math.floor(math.log10(width)) - 2
     if -7 <= last <= 6:
@@ -93,7 +93,23 @@ class Shown:
 # %% ../../nbs/core/06_results.ipynb #2352230a
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Estimate(Shown, Finding):
-    """The estimate of one functional, with its interval and its bill."""
+    """The estimate of one functional, with its interval and its bill.
+
+    Attributes
+    ----------
+    value, low, high
+        The estimate and its interval. An end that the pulls cannot close is infinite.
+    guarantee
+        Whether the interval is proved for this many pulls, or holds in large samples.
+    notes
+        What else you should know about this result.
+    resolution
+        Features of the population narrower than this could not be seen.
+    pulls, n_arms
+        The bill, over the whole run.
+    converged
+        Whether the run reached `eps` or, with only a budget, ran to its end.
+    """
 
     functional: Functional
     confidence: float

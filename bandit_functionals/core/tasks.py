@@ -23,7 +23,23 @@ from .summaries import Ledger, Summary
 # %% ../../nbs/core/05_tasks.ipynb #8b593995
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Assumptions:
-    """What you know about the noise and the population. Every field is optional."""
+    """What you know about the noise and the population. Every field is optional.
+
+    Attributes
+    ----------
+    sigma
+        The noise is Gaussian with at most this standard deviation, or sub-Gaussian with this scale.
+    bounds
+        Every pull lies in (low, high). Boolean pulls imply (0, 1).
+    variance
+        The hidden means have at most this variance.
+    min_density, max_density, max_slope
+        Bounds on the density, and on the size of its slope, near each quantile of the functional.
+    radius
+        How far "near" reaches.
+    beta, tail_mass
+        The share of arms within t of the extreme is at least `tail_mass * t**beta`.
+    """
 
     sigma: float | None = None
     bounds: tuple[float, float] | None = None

@@ -26,7 +26,7 @@ from bandit_functionals.estimators.shapes import (
     shape_of,
     split_line,
 )
-from ..mixture.population import Population
+from ..mixture.working_model import WorkingModel
 
 # %% ../../nbs/estimators/24_design.ipynb #5b6825d3
 class Site(NamedTuple):
@@ -44,7 +44,7 @@ class Site(NamedTuple):
         return float(1.9 * (self.noise / self.scale) ** 2 * sharpness**0.75)
 
 
-def site(model: Population, x: float, depth: int) -> Site:
+def site(model: WorkingModel, x: float, depth: int) -> Site:
     """The neighbourhood of x, as a ladder of this depth sees it."""
     noise = float(model.resolution(np.array(x), depth)) * depth**0.5
     spread, distance = model.outline["spread"], abs(x - model.outline["centre"])
@@ -58,7 +58,7 @@ def site(model: Population, x: float, depth: int) -> Site:
 
 # %% ../../nbs/estimators/24_design.ipynb #d0306607
 def top_depth(
-    model: Population, functional: Functional, focus: list[Focus], pulls: float, now: int
+    model: WorkingModel, functional: Functional, focus: list[Focus], pulls: float, now: int
 ) -> float:
     """The depth that a functional wants for a run of this many pulls; the ladder reaches `now`."""
     is_range = isinstance(functional, Ranks) and functional.width > 0
@@ -71,13 +71,13 @@ def top_depth(
     return max(16, smooth, now * min((roughness / 2.2) ** 2, 10) * (roughness > 3.5))
 
 
-def entry_depth(model: Population, foci: list[list[Focus]]) -> float:
+def entry_depth(model: WorkingModel, foci: list[list[Focus]]) -> float:
     """The depth of the first rung."""
     points = [point.value for focus in foci for point in focus] or [model.outline["centre"]]
     return min(site(model, x, 16).entry for x in points)
 
 # %% ../../nbs/estimators/24_design.ipynb #fba2f00a
-def forecast_pulls(model: Population, task: Task, foci: list[list[Focus]]) -> float:
+def forecast_pulls(model: WorkingModel, task: Task, foci: list[list[Focus]]) -> float:
     """The pulls that the task's eps should take, with a margin; infinite if it has none."""
     if task.eps is None:
         return np.inf
@@ -91,7 +91,7 @@ def forecast_pulls(model: Population, task: Task, foci: list[list[Focus]]) -> fl
     return float(min(1.5 * ndtri((1 + task.confidence) / 2) * max(errors) / task.eps, 1e100) ** 2)
 
 
-def guess_focus(model: Population, functional: Functional, pulls: float) -> list[Focus]:
+def guess_focus(model: WorkingModel, functional: Functional, pulls: float) -> list[Focus]:
     """Where the model alone, fitted to this many pulls, puts the points of a functional."""
     if not isinstance(functional, Ranks):
         assert isinstance(functional, Payoff)
@@ -103,7 +103,7 @@ def guess_focus(model: Population, functional: Functional, pulls: float) -> list
     return focus
 
 # %% ../../nbs/estimators/24_design.ipynb #0e8a3ad9
-def target(model: Population, functional: Functional, focus: list[Focus]) -> tuple[Shapes, float]:
+def target(model: WorkingModel, functional: Functional, focus: list[Focus]) -> tuple[Shapes, float]:
     """The payoffs whose variance is the functional's, less a line, and the slope of that line."""
     points = [point.value for point in focus]
     if not isinstance(functional, Ranks):
@@ -117,7 +117,7 @@ def target(model: Population, functional: Functional, focus: list[Focus]) -> tup
     ), 0.0
 
 # %% ../../nbs/estimators/24_design.ipynb #8c598571
-def gains(model: Population, payoffs: Floats, pulls: int, more: int) -> Floats:
+def gains(model: WorkingModel, payoffs: Floats, pulls: int, more: int) -> Floats:
     """For an average at each edge, the variance that the payoffs lose per further pull."""
     posterior, x = model.posterior(pulls), model.middles - model.outline["centre"]
     centred = x - (posterior @ x)[:, None]
@@ -132,7 +132,7 @@ def gains(model: Population, payoffs: Floats, pulls: int, more: int) -> Floats:
     )
 
 # %% ../../nbs/estimators/24_design.ipynb #90e072fc
-def _rehearse(model: Population, depths: Sequence[int], rng: Generator) -> tuple[Floats, Floats]:
+def _rehearse(model: WorkingModel, depths: Sequence[int], rng: Generator) -> tuple[Floats, Floats]:
     """Simulated arms from every cell: their weights, and their averages on each rung."""
     copies, (low, high) = 12, model.edges[[0, -1]]
     x = rng.uniform(model.edges[:-1], model.edges[1:], (copies, len(model.mass))).ravel()
@@ -157,7 +157,7 @@ class Design:
 
 
 def make_design(
-    model: Population,
+    model: WorkingModel,
     targets: Sequence[tuple[Shapes, float]],
     depths: Sequence[int],
     rng: Generator,

@@ -49,7 +49,7 @@ from bandit_functionals.estimators.schedule import (
 from .scores import Scorer
 from .steady import steady_finding
 from .sweeps import Sweep, climb, extend, plan_arms
-from ..mixture.population import Population, first_outline, fit_population
+from ..mixture.working_model import WorkingModel, first_outline, fit_model
 
 # %% ../../nbs/estimators/28_multilevel.ipynb #4a23eeb0
 Foci: TypeAlias = list[list[Focus]]  # for each functional, the points that it depends on
@@ -58,7 +58,7 @@ Foci: TypeAlias = list[list[Focus]]  # for each functional, the points that it d
 class _Outlook(NamedTuple):
     """What the next sweep is planned from."""
 
-    model: Population
+    model: WorkingModel
     foci: Foci
     goal: float
     depths: list[int]
@@ -73,11 +73,11 @@ def _ask(
     return request if len(request.arms) else None
 
 
-def _fit(state: State, ledger: Ledger, depth: int) -> Population:
+def _fit(state: State, ledger: Ledger, depth: int) -> WorkingModel:
     """Fit the model again, from where the last fit left off."""
     seen = ledger if ledger.count.all() else ledger[ledger.count > 0]
     outline = state.get("outline") or first_outline(seen)
-    model = fit_population(seen, outline, state.get("focus", []), depth)
+    model = fit_model(seen, outline, state.get("focus", []), depth)
     state["outline"] = model.outline
     return model
 
@@ -166,10 +166,10 @@ class Multilevel(Estimator):
         arms = int(min(money / (2 + self.limits.arm_cost), purse.arms))
         return Request.fresh(ledger, arms, 2) if arms > 0 else None, noisy and arms >= 100
 
-    def _guess(self, state: State, model: Population, pulls: float) -> Foci:
+    def _guess(self, state: State, model: WorkingModel, pulls: float) -> Foci:
         return _look_at(state, [guess_focus(model, f, pulls) for f in self.task.functionals])
 
-    def _read(self, state: State, ledger: Ledger, model: Population, rungs: list[Rung]) -> Foci:
+    def _read(self, state: State, ledger: Ledger, model: WorkingModel, rungs: list[Rung]) -> Foci:
         """Record what these rungs show."""
         scorer, bounds = Scorer(rungs, state["luck"], model), self.task.assume.pull_range(ledger)
         reader = Reader(scorer, self.task.confidence, scorer.lost_share(ledger), bounds)
@@ -177,7 +177,7 @@ class Multilevel(Estimator):
         self._record(state, [found for found, _ in read])
         return [own for _, own in read]
 
-    def _top(self, model: Population, foci: Foci, goal: float, purse: Purse, now: int) -> float:
+    def _top(self, model: WorkingModel, foci: Foci, goal: float, purse: Purse, now: int) -> float:
         """The depth of the top rung: what the functionals want, if enough arms can reach it."""
         pairs = zip(self.task.functionals, foci, strict=True)
         wanted = max(top_depth(model, functional, own, goal, now) for functional, own in pairs)
@@ -214,7 +214,7 @@ class Multilevel(Estimator):
             depths = extend(depths, self._top(model, foci, goal, purse, depths[-1]), purse.rounds)
         return _Outlook(model, foci, goal, depths)
 
-    def _design(self, model: Population, foci: Foci, depths: list[int], rng: Generator) -> Design:
+    def _design(self, model: WorkingModel, foci: Foci, depths: list[int], rng: Generator) -> Design:
         targets = [target(model, *pair) for pair in zip(self.task.functionals, foci, strict=True)]
         same_units = self.task.eps is not None
         return make_design(model, targets, depths, rng, self.limits.arm_cost, same_units)

@@ -15,7 +15,7 @@ from ..core.summaries import Ledger
 from .ladder import Numbers, Rung, Singles, depths_of, reach
 from .shapes import Shapes
 from ..mixture.lookup import blocks, locate
-from ..mixture.population import Population
+from ..mixture.working_model import WorkingModel
 
 # %% ../../nbs/estimators/22_scores.ipynb #c6702fee
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Scored:
 class Scorer:
     """Turns the record of a ladder into scores for any payoff."""
 
-    def __init__(self, rungs: list[Rung], luck: Singles, model: Population) -> None:
+    def __init__(self, rungs: list[Rung], luck: Singles, model: WorkingModel) -> None:
         from scipy.sparse import csr_array
 
         self.rungs, self.model, self.n_arms = rungs, model, len(rungs[0]["arms"])

@@ -14,8 +14,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..core.checks import Floats
-from ..core.functionals import RangeMean, Ranks
-from ..mixture.population import Population
+from ..core.functionals import RangeMean, Ranks, finite_payoff
+from ..mixture.working_model import WorkingModel
 
 # %% ../../nbs/estimators/20_shapes.ipynb #b1985e38
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Shapes:
 Function: TypeAlias = Callable[[Floats], Floats]
 
 
-def shape_of(payoff: Function, breaks: Sequence[float], model: Population) -> Shapes:
+def shape_of(payoff: Function, breaks: Sequence[float], model: WorkingModel) -> Shapes:
     """A payoff that is smooth except at `breaks`, as straight pieces."""
     far = 1e5 * np.ptp(model.edges)  # no average gets there, so a break beyond does not matter
     points = np.unique([x for x in breaks if abs(x - model.edges[0]) < far]).astype(float)
@@ -58,13 +58,7 @@ def shape_of(payoff: Function, breaks: Sequence[float], model: Population) -> Sh
     inner = np.union1d(model.edges[clearance > 0.1 * np.diff(model.edges).min()], points)
     nodes = np.concatenate([[inner[0] - 0.1 * span], inner, [inner[-1] + 0.1 * span]])
     nudge = np.where(np.isin(nodes, points), np.abs(np.spacing(nodes)), 0)
-    with np.errstate(all="ignore"):
-        before, after = payoff(nodes - nudge), payoff(nodes + nudge)
-    if not np.isfinite([before, after]).all():
-        raise ValueError(
-            f"the functional's payoff must be finite from {nodes[0]:g} to {nodes[-1]:g}, as far "
-            "as noisy averages reach; extend it smoothly beyond the range of the hidden means"
-        )
+    before, after = finite_payoff(payoff, nodes - nudge), finite_payoff(payoff, nodes + nudge)
     slopes = (before[1:] - after[:-1]) / np.diff(nodes)
     jumps, bends = (after - before)[1:-1], np.diff(slopes)
     steepest = np.abs(slopes).max()
@@ -97,7 +91,7 @@ def range_payoff(functional: Ranks, cuts: Sequence[float]) -> Function:
     return payoff
 
 # %% ../../nbs/estimators/20_shapes.ipynb #f9bece06
-def split_line(shape: Shapes, model: Population) -> tuple[Shapes, float]:
+def split_line(shape: Shapes, model: WorkingModel) -> tuple[Shapes, float]:
     """A payoff less its middling slope over the population, and that slope."""
     slopes = shape.slope + (model.middles[:, None] > shape.knots) @ shape.bends[:, 0]
     usual = RangeMean(0.4, 0.6).of(slopes, weights=model.mass)
