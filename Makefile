@@ -23,7 +23,7 @@ export: .venv/.dev  ## after editing a notebook: format it, strip its outputs, r
 	$(BIN)/nbdev_clean
 	$(BIN)/nbdev_export
 
-bench: .venv/.dev  ## all benchmarks, or some: make bench ONLY="coverage speed"
+bench: .venv/.dev  ## all benchmarks, or some: make bench ONLY="coverage rounds"
 	$(BIN)/python -m benchmarks $(ONLY)
 
 pages: .venv/.dev  ## run the notebooks that are out of date, and write README.md and docs/

@@ -7,7 +7,7 @@ from bandit_functionals import CVaR, Quantile, ShareBelow
 from benchmarks.harness import repeat
 from benchmarks.problems import Case
 
-RUNS = 100
+RUNS = 50
 QUESTIONS = [
     ("normal", Quantile(0.5), 1e5),
     ("gaussian", Quantile(0.9), 1e6),
@@ -33,7 +33,7 @@ def run() -> pd.DataFrame:
     for name, functional, budget in QUESTIONS:
         # The unlimited run at two budgets says how width converts into pulls.
         free, free_se = log_width(Case(name, functional, {"budget": budget}))
-        slope = (log_width(Case(name, functional, {"budget": budget / 3}))[0] - free) / np.log(3)
+        slope = (log_width(Case(name, functional, {"budget": budget // 3}))[0] - free) / np.log(3)
         for rounds in (3, 5, 10):
             case = Case(name, functional, {"budget": budget, "max_rounds": rounds})
             width, se = log_width(case)
