@@ -78,6 +78,32 @@ def test_coverage(means, source, functional, request):
     assert repeat(trial, request.node.name, 40, jobs=1).count(False) <= most_misses(40)
 
 
+@pytest.mark.parametrize(
+    ("levels", "sizes", "functional"),
+    [
+        ([0, 0.25, 0.75, 0.8], [900, 440, 535, 125], bf.ShareBelow(0.8)),
+        ([0.5, 0.95, 1], [595, 218, 1187], bf.Quantile(813 / 2000)),
+        ([0, 0.15, 0.35, 1], [588, 257, 273, 882], bf.CVaR(0.9, tail="lower")),
+    ],
+    ids=["a tie beside a larger lump", "the end of a lump near a bound", "a tail on a bound"],
+)
+def test_coverage_with_a_few_tied_values(levels, sizes, functional, request):
+    means = np.repeat(levels, sizes)
+
+    def trial(seed):
+        return covers(bf.estimate(coins(means), functional, budget=40_000, rng=seed), means)
+
+    assert repeat(trial, request.node.name, 30, jobs=1).count(False) <= most_misses(30)
+
+
+@pytest.mark.parametrize("functional", EVERY_KIND[:7])
+def test_the_width_falls_with_the_budget(functional):
+    pool = bf.ReplayBandit(bf.Table.from_successes(np.arange(3, 1000, 8), 1000), "items")
+    wide, narrow = (bf.estimate(pool, functional, budget=b, rng=0) for b in (1e6, 1e12))
+    # The square-root law gives a thousandth. A share becomes exact, but for rounding.
+    assert narrow.high - narrow.low < 2e-3 * (wide.high - wide.low) + 1e-11
+
+
 def test_beats_uniform_sampling_with_twice_the_pulls():
     share, rng = bf.ShareBelow(0.5), np.random.default_rng(0)
     ours = repeat(lambda s: bf.estimate(coins(RATES), share, budget=6400, rng=s).value, "2x", 60, 1)

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from ..core.checks import Floats
+from ..core.checks import Bools, Floats
 from ..core.functionals import Extreme, Payoff, Ranks, finite_payoff
 from ..core.results import Finding
 from .pool_allocation import Sketch
 from .pool_grid import SlotGrid, resolution
 from .pool_posterior import Worlds, plausible_pools
+from .pool_profile import widen_count, widen_quantile
 
 # %% ../../nbs/estimators/44_pool_intervals.ipynb #b2ffdbeb
 def wilson(half: ArrayLike, step: ArrayLike) -> Floats:
@@ -52,6 +53,9 @@ def _placements(worlds: Worlds, sharp: bool) -> Floats:
     return counts
 
 # %% ../../nbs/estimators/44_pool_intervals.ipynb #57ed4288
+_OUTWARDS = np.array([-1, 1])
+
+
 def _drift(worlds: Worlds, least: float) -> Floats:
     """Each group's drift in standard errors, times the items of the pool that it stands for."""
     evidence, sizes = worlds.grid.evidence, worlds.grid.sizes
@@ -85,11 +89,22 @@ def _count_band(worlds: Worlds, inside: Floats, confidence: float) -> Floats:
     return np.array([count, np.maximum(fewest, least), np.minimum(most, greatest)])
 
 
+def _count(worlds: Worlds, inside: Bools, confidence: float) -> tuple[Floats, Floats]:
+    """The band for one set of slots, and how far the check of every shape moves its limits."""
+    band = _count_band(worlds, inside[None].astype(np.float64), confidence)[:, 0]
+    chance = inside @ worlds.chances
+    in_doubt = float(np.minimum(10 * chance * (1 - chance), 1) @ worlds.grid.sizes)
+    if in_doubt < 2:
+        return band, np.zeros(2)
+    slack = 1.8 * (chance * (1 - chance)) @ _drift(worlds, 0) * _OUTWARDS
+    limits = widen_count(worlds.grid, worlds.smooth, inside, band[1:] - slack, in_doubt, confidence)
+    return band, limits + slack - band[1:]
+
+
 def _two_level(worlds: Worlds, paid: Floats, levels: Floats, confidence: float) -> Floats:
     """The estimate and limits of a payoff that is `paid` in each slot, out of two `levels`."""
-    count, fewest, most = _count_band(
-        worlds, (paid == levels[-1])[None].astype(np.float64), confidence
-    )[:, 0]
+    band, moved = _count(worlds, paid == levels[-1], confidence)
+    count, (fewest, most) = band[0], band[1:] + moved
     total = worlds.grid.sizes.sum()
     fewest, most = np.clip([np.ceil(fewest - 0.5), np.floor(most + 0.5)], 0, total)
     shares = np.array([np.clip(count, fewest, most), fewest, most]) / total
@@ -128,8 +143,12 @@ def _order_statistic(worlds: Worlds, functional: Ranks, finest: float, confidenc
         _crossing(edges, most, rank),
         -_crossing(-edges[::-1], -fewest[::-1], -rank),
     ]
-    margin = 0 if isinstance(functional, Extreme) else 0.15 * finest
-    limits = np.clip([value, ends[0] - margin, ends[1] + margin], *grid.evidence.bounds)
+    if not isinstance(functional, Extreme):
+        free = widen_quantile(
+            grid, worlds.smooth, math.ceil(rank), np.array(ends), finest, confidence
+        )
+        ends = (free + 0.15 * finest * _OUTWARDS).tolist()
+    limits = np.clip([value, *ends], *grid.evidence.bounds)
     if isinstance(functional, Extreme):
         sign = functional.sign
         inner, outer = _own_limits(grid, sign, value, confidence)
@@ -144,6 +163,16 @@ def _kept(counts: Floats, functional: Ranks) -> Floats:
     levels = np.cumsum(shares, axis=-1)
     parts = [np.clip(levels, *pair) - np.clip(levels - shares, *pair) for pair in functional.ranges]
     return np.asarray(np.sum(parts, axis=0))
+
+
+def _at_jumps(worlds: Worlds, functional: Payoff, confidence: float) -> Floats:
+    """How far the check of every shape moves the limits of a payoff's sum."""
+    (low, high), moved = worlds.grid.spans, np.zeros(2)
+    for cut in functional.jumps:
+        left, at, right = functional.payoff(np.nextafter(cut, [-np.inf, cut, np.inf]))
+        beyond = high > cut if abs(at - left) < abs(at - right) else low >= cut
+        moved += np.sort((right - left) * _count(worlds, beyond, confidence)[1])
+    return moved
 
 
 def _average(worlds: Worlds, functional: Payoff | Ranks, confidence: float) -> Floats:
@@ -185,11 +214,12 @@ def _average(worlds: Worlds, functional: Payoff | Ranks, confidence: float) -> F
     sd = np.sqrt(variance @ sizes + np.square((mass * gaps).sum(axis=1) @ worlds.wobble).sum())
     typical = expected @ sizes / total
     reach = 2 * np.maximum([typical - expected.min(), expected.max() - typical], 0)
-    fewest, most = _envelope(worlds, totals[..., None], sd, reach, confidence)[:, 0]
-    slack = np.sqrt(variance) @ _drift(worlds, 0)
-    return np.asarray(
-        origin + np.array([worlds.weight @ totals[1], fewest - slack, most + slack]) / total
-    )
+    limits = _envelope(worlds, totals[..., None], sd, reach, confidence)[:, 0]
+    # The second term is for rounding, which could part a limit from a truth that lies on a bound.
+    limits += _OUTWARDS * (np.sqrt(variance) @ _drift(worlds, 0) + 1e-12 * total * np.ptp(by_slot))
+    if isinstance(functional, Payoff):
+        limits += _at_jumps(worlds, functional, confidence)
+    return np.asarray(origin + np.append(worlds.weight @ totals[1], limits) / total)
 
 # %% ../../nbs/estimators/44_pool_intervals.ipynb #39469272
 def pool_interval(sketch: Sketch, unseen: int, confidence: float) -> Finding:

@@ -81,6 +81,10 @@ class Trials(NamedTuple):
     score: Floats  # the log-likelihood, less the penalty for roughness
 
 
+def _joined(trials: list[Trials]) -> Trials:
+    return Trials._make(map(np.concatenate, zip(*trials, strict=True)))
+
+
 def _try(fit: Fit, rest: Floats, slots: Ints, shares: Floats) -> Trials:
     """Each of `shares` in each of `slots`, on top of the masses `rest`."""
     likelihood, u = fit.grid.likelihood, fit.mode.u
@@ -122,112 +126,62 @@ def _add_lumps(fit: Fit) -> Fit:
     return fit
 
 
-def _variations(fit: Fit, near: Ints) -> list[list[Trials]]:
+def _variations(fit: Fit, near: Ints) -> list[Trials]:
     """Families of trials: one more lump, and changes to each lump of the fit."""
     mass, n_seen = fit.mode.mixture.mass(fit.mode.u), fit.grid.sizes[:-1].sum()
     anywhere = _try(fit, fit.mass, np.arange(0, len(fit.mass), 2), np.array([0.7, 1 - 1e-9]))
-    families = [[_try(fit, fit.mass, near, _shares(fit.grid, 12)), anywhere]]
+    families = [_joined([_try(fit, fit.mass, near, _shares(fit.grid, 12)), anywhere])]
     for lump in range(len(mass) - fit.lumps, len(mass)):
         rest, share = np.where(np.arange(len(mass)) == lump, 0, mass), mass[lump]
         steps = np.sqrt(share * (1 - share) / n_seen) * np.array([-5, -3, -1.5, 0, 1.5, 3, 5, 8])
         shares = np.clip(np.append(share + steps, 1), 0, 1 - 1e-9)
         beside = np.clip(fit.slots[lump] + np.arange(-16, 17, 2), 0, len(fit.mass) - 1)
         moved = _try(fit, fit.on_slots(rest / rest.sum()), np.union1d(beside, near), shares)
-        families.append([_tempered(moved, fit.grid)])
+        families.append(_tempered(moved, fit.grid))
     return families
 
-# %% ../../nbs/estimators/43_pool_posterior.ipynb #f14b4adc
-def _imposed(fit: Fit, slot: int, near: Ints) -> list[Trials]:
-    """Fits made to hold ever larger lumps in `slot`, which are then moved among those `near`."""
+# %% ../../nbs/estimators/43_pool_posterior.ipynb #c15a5340
+def _nudged(fit: Fit, slot: int) -> Trials:
+    """The mass in `slot`, there and on the edge to either side."""
+    rest = np.where(np.arange(len(fit.mass)) == slot, 0, fit.mass)
+    rest = rest / rest.sum() if rest.any() else fit.mass
+    beside = np.clip(slot + np.array([-2, 0, 2]), 0, len(rest) - 1)
+    share = min(fit.mass[slot], 1 - 1e-9)
+    return _tempered(_try(fit, rest, beside, np.array([share])), fit.grid)
+
+
+def _ended(fit: Fit, cut: float) -> list[Trials]:
+    """Fits whose nearer tail ends at `cut`, and then ever farther in."""
     grid, mixture, u = fit.grid, fit.mode.mixture, fit.mode.u
-    lump = grid.likelihood[slot]
-    # The share of the items that could be in the lump at all.
-    crowd = min(1.3 * lump[:-1] @ grid.sizes[:-1] / grid.sizes[:-1].sum(), 1)
-    trials = []
-    for share in (
-        crowd * np.array([0.25, 0.5, 0.75, 0.95]) if crowd * grid.sizes[:-1].sum() > 8 else ()
-    ):
+    start = 2 * int(np.abs(grid.edges - cut).argmin())
+    outward, trials = 1 if fit.mass[grid.spans[0] >= cut].sum() < 0.5 else -1, []
+    for slot in range(start, -1 if outward > 0 else len(fit.mass), -4 * outward):
+        beyond = outward * (fit.slots - slot) >= 0
+        likelihood = np.where(beyond, grid.likelihood[slot, :, None], mixture.likelihood)
+        mode = find_mode(replace(mixture, likelihood=likelihood), u, tolerance=0.05)
+        if mode.objective < fit.mode.objective - 6:
+            break
+        refit, u = replace(fit, slots=np.where(beyond, slot, fit.slots), mode=mode), mode.u
+        trials.append(_nudged(refit, slot))
+    return trials
+
+# %% ../../nbs/estimators/43_pool_posterior.ipynb #f14b4adc
+def _imposed(fit: Fit, stiff: Floats, near: Ints) -> list[Trials]:
+    """Fits made to hold ever larger lumps, in the slot of those `near` that `stiff` most lacks."""
+    grid, mixture, u = fit.grid, fit.mode.mixture, fit.mode.u
+    lack = _try(fit, stiff, near, _shares(grid, 7)[:-1]).score.reshape(-1, len(near)).max(axis=0)
+    slot, n_seen = near[[lack.argmax()]], grid.sizes[:-1].sum()
+    (lump,), trials = grid.likelihood[slot], []
+    crowd = min(1.3 * lump[:-1] @ grid.sizes[:-1] / n_seen, 1)  # the share that could be in it
+    for share in crowd * np.array([0.25, 0.5, 0.75, 0.95]) if crowd * n_seen > 8 else ():
         likelihood = (1 - share) * mixture.likelihood + share * lump[:, None]
         mode = find_mode(replace(mixture, likelihood=likelihood), u, tolerance=0.05)
         if mode.objective < fit.mode.objective - 8:
             break
         refit, u = replace(fit, mode=mode), mode.u
         shares = np.minimum(share + crowd * np.array([-0.08, 0, 0.08]), 0.999)
-        trials.append(_tempered(_try(refit, refit.mass, near, shares), grid))
+        trials.append(_tempered(_try(refit, refit.mass, slot, shares), grid))
     return trials
-
-# %% ../../nbs/estimators/43_pool_posterior.ipynb #c15a5340
-def _nudged(fit: Fit, slot: int) -> Trials:
-    """The mass in `slot`, there and on the edge to either side."""
-    rest = np.where(np.arange(len(fit.mass)) == slot, 0, fit.mass)
-    share, beside = (
-        min(fit.mass[slot], 1 - 1e-9),
-        np.clip(slot + np.array([-2, 0, 2]), 0, len(rest) - 1),
-    )
-    rest = rest / rest.sum() if rest.any() else fit.mass
-    return _tempered(_try(fit, rest, beside, np.array([share])), fit.grid)
-
-
-def _ended(fit: Fit, cut: float, until: float) -> list[Trials]:
-    """Fits with nothing between an edge and `until`, for edges from `cut` away from `until`."""
-    grid, mixture, u = fit.grid, fit.mode.mixture, fit.mode.u
-    start = 2 * int(np.abs(grid.edges - cut).argmin())
-    outward, trials = 1 if until > cut else -1, []
-    short = outward * (np.mean(grid.spans, axis=0)[fit.slots] - until) < 0
-    for slot in range(start, -1 if outward > 0 else len(fit.mass), -4 * outward):
-        beyond = short & (outward * (fit.slots - slot) >= 0)
-        likelihood = np.where(beyond, grid.likelihood[slot, :, None], mixture.likelihood)
-        mode = find_mode(replace(mixture, likelihood=likelihood), u, tolerance=0.05)
-        if mode.objective < fit.mode.objective - 6:
-            break
-        u = mode.u
-        trials.append(
-            _nudged(replace(fit, slots=np.where(beyond, slot, fit.slots), mode=mode), slot)
-        )
-    return trials
-
-# %% ../../nbs/estimators/43_pool_posterior.ipynb #5a2b469f
-def _parted(fit: Fit, cut: float, step: float, onto: int | None = None) -> list[Trials]:
-    """Fits with ever wider gaps around `cut`, emptied onto their ends or into the slot `onto`."""
-    grid, mixture, u = fit.grid, fit.mode.mixture, fit.mode.u
-    offset, trials = np.mean(grid.spans, axis=0)[fit.slots] - cut, []
-    for half in step * np.arange(1, 6):
-        ends = 2 * np.abs(grid.edges - [[cut - half], [cut + half]]).argmin(axis=1)
-        piles = ends if onto is None else np.full(2, onto)
-        slots = np.where(
-            (ends[0] < fit.slots) & (fit.slots < ends[1]), piles[1 * (offset > 0)], fit.slots
-        )
-        mode = find_mode(replace(mixture, likelihood=grid.likelihood[slots].T), u, tolerance=0.05)
-        if mode.objective < fit.mode.objective - 6:
-            break
-        refit, u = replace(fit, slots=slots, mode=mode), mode.u
-        trials += [_nudged(refit, end) for end in np.unique(piles)]
-    return trials
-
-# %% ../../nbs/estimators/43_pool_posterior.ipynb #bb90a3ab
-def _suspects(
-    fit: Fit, stiff: Floats, sketch: Sketch, cut: float, near: Ints
-) -> list[list[Trials]]:
-    """Families of trials with imposed lumps and ends, for a cut with these slots `near` it."""
-    functional, offset = sketch.functional, fit.grid.edges[near // 2] - cut
-    tail = np.inf if fit.mass[fit.grid.spans[0] >= cut].sum() < 0.5 else -np.inf
-    families = [_ended(fit, cut, tail)]
-    if not isinstance(functional, Ranks):
-        at = near[np.abs(offset).argmin()]
-        return [*families, _imposed(fit, at, near), _parted(fit, cut, resolution(sketch, cut), at)]
-    lack = (
-        _try(fit, stiff, near, _shares(fit.grid, 7)[:-1]).score.reshape(-1, len(near)).max(axis=0)
-    )
-    if functional.width > 0:
-        return [*families, _imposed(fit, near[lack.argmax()], near[[lack.argmax()]])]
-    if not isinstance(functional, Extreme):
-        families.append(_parted(fit, cut, resolution(sketch, cut) / 2))
-    for side in (-1, 1):
-        if (here := side * offset >= 0).any():
-            families.append(_imposed(fit, near[here][lack[here].argmax()], near))
-        if not isinstance(functional, Extreme):
-            families.append(_ended(fit, cut, cut + side * resolution(sketch, cut)))
-    return families
 
 # %% ../../nbs/estimators/43_pool_posterior.ipynb #8e4d9728
 NEAR = 2.5  # in units of the resolution
@@ -275,9 +229,10 @@ class Worlds:
             wobble=wobble,
         )
 
-
-def _joined(trials: list[Trials]) -> Trials:
-    return Trials._make(map(np.concatenate, zip(*trials, strict=True)))
+    @property
+    def smooth(self) -> Floats:
+        """The share of the pool that the smooth fit expects in each slot."""
+        return np.asarray(self.counts[0] / self.grid.sizes.sum())
 
 
 def plausible_pools(sketch: Sketch, unseen: float) -> Worlds:
@@ -295,11 +250,12 @@ def plausible_pools(sketch: Sketch, unseen: float) -> Worlds:
         edges = np.union1d(edges, np.interp(finer, np.arange(len(edges)), edges))
     reach = np.array([NEAR * resolution(sketch, cut) for cut in sketch.cuts])
     near = np.abs(grid.edges[:, None] - sketch.cuts) <= reach
-    families = _variations(lumpy, 2 * np.flatnonzero(near.any(axis=1)))
+    trials = _variations(lumpy, 2 * np.flatnonzero(near.any(axis=1)))
+    ranged = isinstance(sketch.functional, Ranks) and sketch.functional.width > 0
     for cut, close in zip(sketch.cuts, near.T, strict=True):
-        if close.any():
-            families += _suspects(lumpy, stiff, sketch, cut, 2 * np.flatnonzero(close))
-    trials = [_joined(family) for family in families if family]
+        if close.any() and (ranged or isinstance(sketch.functional, Extreme)):
+            imposed = _imposed(lumpy, stiff, 2 * np.flatnonzero(close)) if ranged else []
+            trials += [_joined(family) for family in (_ended(lumpy, cut), imposed) if family]
     par = max(lumpy.mode.objective - GRACE, smooth.mode.objective)
     deficits = [max(each.score.max() - GRACE, par) - each.score for each in trials]
     return Worlds.of(smooth, average, _joined(trials), np.maximum(np.concatenate(deficits), 0))
