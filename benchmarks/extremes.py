@@ -10,6 +10,7 @@ from scipy import stats
 
 import bandit_functionals as bf
 from bandit_functionals.core.checks import Floats
+from benchmarks.harness import WHOLE_ROUNDS
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,9 @@ class Case:
     functional: bf.Functional = field(default_factory=bf.Maximum)
 
     def trial(self, seed: int) -> Any:
-        return bf.estimate(self.bandit, self.functional, rng=seed, **self.terms)
+        return bf.estimate(
+            self.bandit, self.functional, rng=seed, chunk_size=WHOLE_ROUNDS, **self.terms
+        )
 
     def but(self, **terms: Any) -> "Case":
         return replace(self, terms=self.terms | terms)

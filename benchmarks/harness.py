@@ -1,8 +1,10 @@
-"""What every suite and statistical test shares: seeds, Monte Carlo error, the coverage standard."""
+"""What every suite and statistical test shares: seeds, Monte Carlo error, coverage, timing."""
 
 import os
+import time
+import tracemalloc
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +18,8 @@ ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks" / "results"
 DATA = Path(os.environ.get("BANDIT_FUNCTIONALS_DATA", ROOT.parent / "shared" / "data"))
 JOBS = int(os.environ.get("BENCH_JOBS", "-1"))
+# A `chunk_size` that saves the overhead of many small calls. It changes only the random streams.
+WHOLE_ROUNDS = 2**20
 
 # confidence: (coverage that passes on 400 seeds, coverage that 2,000 fresh seeds must then reach)
 STANDARD = {0.95: (0.93, 0.92), 0.99: (0.975, 0.975)}
@@ -26,6 +30,33 @@ def repeat(trial: Callable[[int], T], case: str, runs: int, jobs: int = JOBS) ->
     first = zlib.crc32(case.encode()) << 20
     results: list[T] = Parallel(jobs)(delayed(trial)(first + i) for i in range(runs))
     return results
+
+
+def across(work: Callable[..., T], cases: Iterable[tuple[Any, ...]]) -> list[T]:
+    """Call `work(*case)` for each case, on all the cores. List the slowest case first."""
+    results: list[T] = Parallel(JOBS, batch_size=1)(delayed(work)(*case) for case in cases)
+    return results
+
+
+def peak_mb(work: Callable[[], object]) -> float:
+    """The most memory that `work()` holds at once."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def measure(work: Callable[[], object], *, memory: bool) -> dict[str, float]:
+    """The mean wall time of three calls of `work`, and with `memory` the peak of a fourth."""
+    seconds = []
+    for _ in range(3):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    peak = peak_mb(work) if memory else np.nan
+    return {"seconds": np.mean(seconds), "seconds_se": stats.sem(seconds), "peak_mb": peak}
 
 
 def rmse(errors: ArrayLike) -> tuple[float, float]:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 import bandit_functionals as bf
-from bandit_functionals.core.checks import Floats
+from bandit_functionals.core.checks import Bools, Floats
 from bandit_functionals.core.functionals import Functional
-from benchmarks.harness import coverage
+from benchmarks.harness import WHOLE_ROUNDS, coverage
 
 # Each has mean 0 and variance 1.
 NOISES: dict[str, Callable[[Generator, int], Floats]] = {
@@ -32,9 +32,14 @@ def noisy(means: Floats, noise: str = "normal", sd: Floats | float = 1.0) -> bf.
     )
 
 
+def flip(rates: Floats, rng: Generator) -> Bools:
+    """True with each rate."""
+    return rng.random(len(rates)) < rates
+
+
 def coins(rates: Floats) -> bf.Pool:
     """A pool whose pulls are True with each item's rate."""
-    return bf.Pool(rates, lambda rate, rng: rng.random(len(rate)) < rate)
+    return bf.Pool(rates, flip)
 
 
 def counts(rates: Floats) -> bf.Pool:
@@ -53,7 +58,9 @@ class Case(NamedTuple):
     held_out: bool = False
 
     def trial(self, seed: int) -> Any:
-        return bf.estimate(self.bandit, self.functional, rng=seed, **self.terms)
+        return bf.estimate(
+            self.bandit, self.functional, rng=seed, chunk_size=WHOLE_ROUNDS, **self.terms
+        )
 
     def row(self) -> dict[str, Any]:
         terms = ", ".join(f"{name}={value}" for name, value in self.terms.items())

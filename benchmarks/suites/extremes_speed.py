@@ -1,7 +1,7 @@
 """Wall time and memory of the default method for the maximum, with a plain NumPy `pull`."""
 
 import time
-import tracemalloc
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ from scipy import stats
 import bandit_functionals as bf
 from bandit_functionals.core.checks import Floats
 from benchmarks.extremes import law
+from benchmarks.harness import peak_mb
 
 
 def _timed(terms: dict[str, Any], seed: int) -> tuple[float, float, int, int]:
@@ -34,14 +35,11 @@ def run() -> pd.DataFrame:
     for budget in (1e5, 1e8):
         for name, known in (("one-sided", None), ("two-sided", law(2))):
             terms = {"budget": budget, "assume": known}
-            tracemalloc.start()
-            _timed(terms, 0)
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
+            peak = peak_mb(partial(_timed, terms, 0))
             runs = pd.DataFrame(
                 [_timed(terms, seed) for seed in (1, 2, 3)],
                 columns=["seconds", "seconds_in_pull", "pulls", "arms"],
             )
-            errors = {"seconds_se": stats.sem(runs["seconds"]), "peak_mb": peak / 1e6}
+            errors = {"seconds_se": stats.sem(runs["seconds"]), "peak_mb": peak}
             rows.append({"interval": name, **runs.mean().to_dict(), **errors})
     return pd.DataFrame(rows)

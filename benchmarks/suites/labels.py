@@ -17,7 +17,7 @@ from bandit_functionals.thresholding.ceiling import LOWEST_PRICE, Lattice, best_
 from bandit_functionals.thresholding.index import Index, auction
 from bandit_functionals.thresholding.labels import tally
 from bandit_functionals.thresholding.posterior import BetaPrior
-from benchmarks.harness import repeat
+from benchmarks.harness import across, repeat
 
 ARMS = 20_000  # in all the runs of one case
 OVERRUN = 1.5  # peers run to this multiple of the budget, to see when they catch up
@@ -162,7 +162,8 @@ def compare(judge: Judge, n: int, per_arm: int) -> list[dict[str, Any]]:
     catch_up("uniform", n * counts.astype(float), curve)
     for method, options in variants(prior, n, per_arm).items():
         trial = partial(by_classify, judge, n, budget, options)
-        record(method, repeat(trial, f"{case}/{method}", 10 if "sequential" in options else 20))
+        runs = 10 if "sequential" in options else 20
+        record(method, repeat(trial, f"{case}/{method}", runs, jobs=1))
     top = ceiling(prior, per_arm)
     return [
         case | {"method": method, "ceiling": top, "gap": top - row["accuracy"]} | row
@@ -170,12 +171,14 @@ def compare(judge: Judge, n: int, per_arm: int) -> list[dict[str, Any]]:
     ]
 
 
+def _at_sizes(prior: BetaPrior, per_arm: int, sizes: tuple[int, ...]) -> list[dict[str, Any]]:
+    judge = Judge(prior, per_arm)
+    return [row for n in sizes for row in compare(judge, n, per_arm)]
+
+
 def run() -> pd.DataFrame:
-    rows = []
-    for per_arm in (2, 5, 10, 20, 50):
-        judge = Judge(BetaPrior(0.5), per_arm)
-        for n in (10, 100, 1000):
-            rows += compare(judge, n, per_arm)
-    for case in [(0.8, 1, 1), (0.5, 0.5, 0.5), (0.7, 8, 2), (0.5, 2, 5)]:
-        rows += compare(Judge(BetaPrior(*case), 10), 1000, 10)
-    return pd.DataFrame(rows)
+    budgets, others = (50, 20, 10, 5, 2), [(0.8, 1, 1), (0.5, 0.5, 0.5), (0.7, 8, 2), (0.5, 2, 5)]
+    cases: list[tuple[Any, ...]] = [(BetaPrior(0.5), each, (10, 100, 1000)) for each in budgets]
+    parts = across(_at_sizes, cases + [(BetaPrior(*each), 10, (1000,)) for each in others])
+    ordered = [*reversed(parts[: len(budgets)]), *parts[len(budgets) :]]
+    return pd.DataFrame(row for part in ordered for row in part)

@@ -13,6 +13,7 @@ import bandit_functionals as bf
 from bandit_functionals.core.checks import Bools, Floats
 from benchmarks.datasets import math500
 from benchmarks.harness import DATA, repeat
+from benchmarks.pool_problems import coins
 
 RUNS = 20
 Rates = Callable[[Generator], Floats]
@@ -27,10 +28,6 @@ SHAPES: dict[str, tuple[Rates, float]] = {
 }
 
 
-def flip(rates: Floats, rng: Generator) -> Bools:
-    return rng.random(len(rates)) < rates
-
-
 def fixed(rates: Floats) -> Rates:
     return lambda _: rates
 
@@ -41,7 +38,7 @@ def trial(
     rng = np.random.default_rng(seed)
     rates = draw(rng)
     truth = rates > threshold if gold is None else gold
-    result = bf.classify(bf.Pool(rates, flip), threshold, round(per_item * len(rates)), rng=rng)
+    result = bf.classify(coins(rates), threshold, round(per_item * len(rates)), rng=rng)
     realised = np.mean(result.labels == truth)
     # The usual way: equal pulls, and the share of ones against the threshold. A tie is a coin toss.
     count = rng.permutation(np.diff(np.arange(len(rates) + 1) * per_item // 1).astype(int))

@@ -3,50 +3,30 @@
 import subprocess
 import sys
 import tempfile
-import time
-import tracemalloc
 from collections import deque
-from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 import bandit_functionals as bf
 from bandit_functionals.thresholding.index import Index, auction
 from bandit_functionals.thresholding.posterior import BetaPrior
+from benchmarks.harness import measure
+from benchmarks.pool_problems import coins, flip
 from benchmarks.suites.labels import scores
-from benchmarks.suites.labels_real import flip
-
-REPEATS = 3
 
 
 def in_python(rates: np.ndarray, budget: int, sequential: bool = False) -> object:
-    return bf.classify(bf.Pool(rates, flip), 0.5, budget, sequential=sequential).to_dict()
+    return bf.classify(coins(rates), 0.5, budget, sequential=sequential).to_dict()
 
 
 def decisions(rates: list[float], budget: int) -> object:
     score = scores(BetaPrior(0.5), budget // len(rates), tuned=False)["index"]
     luck = iter(np.random.default_rng(0).random(budget).tolist())
     return deque(islice(auction(score, len(rates), lambda i: next(luck) < rates[i]), budget), 0)
-
-
-def measure(work: Callable[[], object], *, memory: bool) -> dict[str, float]:
-    seconds = []
-    for _ in range(REPEATS):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    peak = np.nan
-    if memory:
-        tracemalloc.start()
-        work()
-        peak = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
-    return {"seconds": np.mean(seconds), "seconds_se": stats.sem(seconds), "peak_mb": peak}
 
 
 def run() -> pd.DataFrame:

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import stats
 
 import bandit_functionals as bf
+from benchmarks.harness import measure
 from benchmarks.pool_problems import coins, drawn, noisy
-from benchmarks.suites.labels_speed import measure
 
 SOURCES = {
     "0/1": coins,
