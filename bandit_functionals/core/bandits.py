@@ -15,7 +15,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
-from .checks import Bools, Floats, Ints, check_positive
+from .checks import Bools, Floats, Ints, check_positive, check_scale
 from .summaries import Summary
 
 # %% ../../nbs/core/04_bandits.ipynb #a9db08b3
@@ -91,7 +91,7 @@ def make_pulls(
             start, made = stop, made + len(part)
     except BaseException as error:
         failure = error
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):  # the policy refuses huge values
         summary = Summary.of(values, count) if made == len(values) else None
     if summary is None or not -np.inf < summary.low <= summary.high < np.inf:
         values, owner = values[:made], np.repeat(np.arange(len(arms)), count)[:made]
@@ -195,23 +195,39 @@ class _Simulated(Bandit):
 
 
 class GaussianBandit(_Simulated):
-    """Hidden means from `dist`; a pull adds Gaussian noise with standard deviation `sigma`."""
+    """Hidden means from `dist`; a pull adds Gaussian noise with standard deviation `sigma`.
+
+    Parameters
+    ----------
+    dist
+        A frozen SciPy distribution, such as `scipy.stats.norm()`.
+    sigma
+        The standard deviation of the noise; 0 for none.
+    """
 
     def __init__(self, dist: Any, sigma: float = 1.0) -> None:
         self.sigma = check_positive("sigma", sigma, zero=True)
+        check_scale(0, self.sigma)
         super().__init__(dist, self._pull)
 
     def _pull(self, arms: Floats, rng: Generator) -> Floats:
         return arms + self.sigma * rng.standard_normal(len(arms))
 
     def sample(self, arms: Arms, count: Ints, rng: Generator) -> Summary:
+        check_scale(arms.min(initial=0), arms.max(initial=0), whole=False)
         mean = arms + self.sigma / np.sqrt(count) * rng.standard_normal(len(arms))
         squares = 2 * self.sigma**2 * rng.standard_gamma((count - 1) / 2)
         return Summary(count, mean, squares, -np.inf, np.inf, boolean=False)
 
 
 class BernoulliBandit(_Simulated):
-    """Hidden rates from `dist`; a pull is True with the arm's rate."""
+    """Hidden rates from `dist`; a pull is True with the arm's rate.
+
+    Parameters
+    ----------
+    dist
+        A frozen SciPy distribution on [0, 1], such as `scipy.stats.beta(2, 5)`.
+    """
 
     def __init__(self, dist: Any) -> None:
         super().__init__(dist, self._pull)

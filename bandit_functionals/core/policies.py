@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from .checks import Floats, Ints
+from .checks import Floats, Ints, check_scale
 from .results import Finding
 from .summaries import Ledger, Summary
 from .tasks import Limits, Task
@@ -22,11 +22,21 @@ from .tasks import Limits, Task
 # %% ../../nbs/core/07_policies.ipynb #4aed03ca
 @dataclass(frozen=True)
 class Request:
-    """One round of pulls."""
+    """One round of pulls.
+
+    Attributes
+    ----------
+    arms
+        The numbers of the arms, each at most once. Those from `len(ledger)` up are new.
+    count
+        The pulls wanted from each.
+    chance
+        If the arms were picked at random, each one's chance of being here.
+    """
 
     arms: Ints
     count: Ints
-    chance: Floats | None = None  # if arms were picked at random: each one's chance of being here
+    chance: Floats | None = None
 
     @classmethod
     def of(cls, arms: ArrayLike, count: ArrayLike, chance: Floats | None = None) -> "Request":
@@ -78,6 +88,7 @@ class Estimator(Policy[list[Finding]]):
         self.limits = task.limits
 
     def vet(self, pulls: Summary) -> None:
+        check_scale(pulls.low, pulls.high, whole=False)
         low, high = self.task.assume.bounds or (-np.inf, np.inf)
         if pulls.low < low or pulls.high > high:
             raise ValueError(

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Guarantee', 'Finding', 'json_numbers', 'round_alike', 'Shown', 'Estimate']
 
-# %% ../../nbs/core/06_results.ipynb #ba9fe53e
+# %% ../../nbs/core/06_results.ipynb #5379f669
 import math
+import reprlib
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -33,15 +34,23 @@ class Guarantee(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """What a policy can say about one functional. The default says nothing."""
+    """What a policy can say about one functional. The default says nothing.
+
+    Attributes
+    ----------
+    value, low, high, guarantee, notes, resolution
+        As in the `Estimate` that is made from it.
+    best_index
+        For an extreme, the number of the best arm found.
+    """
 
     value: float = math.nan
     low: float = -math.inf
     high: float = math.inf
     guarantee: Guarantee = Guarantee.LARGE_SAMPLE
     notes: tuple[str, ...] = ()
-    resolution: float | None = None  # features of F narrower than this could not be seen
-    best_index: int | None = None  # for an extreme: the number of the best arm found
+    resolution: float | None = None
+    best_index: int | None = None
 
     def within(self, eps: float) -> bool:
         """Whether the interval lies within `eps` of the value, rounding aside."""
@@ -67,6 +76,18 @@ def round_alike(value: float, low: float, high: float) -> list[str]:
         return [f"{number:.{max(0, -last)}f}" for number in (value, low, high)]
     first = math.floor(math.log10(max(abs(low), abs(high))))
     return [f"{number:.{min(16, max(1, first - last))}e}" for number in (value, low, high)]
+
+
+class _Brief(reprlib.Repr):
+    """Any arm in a line or so, with its numbers to six digits."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxstring = self.maxother = 120
+        self.maxlist = self.maxtuple = self.maxdict = 10
+
+    def repr_float(self, number: float, level: int) -> str:
+        return repr(number) if number.is_integer() else f"{number:.6g}"
 
 
 class Shown:
@@ -109,6 +130,10 @@ class Estimate(Shown, Finding):
         The bill, over the whole run.
     converged
         Whether the run reached `eps` or, with only a budget, ran to its end.
+    functional, confidence, method
+        What was asked.
+    arms
+        The arms drawn, or a pool's items; None if they are known only by number.
     """
 
     functional: Functional
@@ -118,7 +143,7 @@ class Estimate(Shown, Finding):
     n_arms: int
     converged: bool
     summary: Summary = field(compare=False)
-    arms: Arms | None = field(default=None, compare=False)  # None if they are known by number
+    arms: Arms | None = field(default=None, compare=False)
     run: Any = field(default=None, compare=False)  # what `resume=` carries on from
 
     @property
@@ -154,7 +179,7 @@ class Estimate(Shown, Finding):
         if self.resolution:
             rows.append(("resolution", f"{self.resolution:.2g}"))
         if self.best_index is not None:
-            rows.append(("best arm", repr(self.best_arm)))
+            rows.append(("best arm", _Brief().repr(self.best_arm)))
         return rows + [("note", note) for note in self.notes]
 
     def to_dict(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from numpy.random.bit_generator import ISpawnableSeedSequence
 from numpy.typing import DTypeLike, NDArray
 
 from .bandits import Arms
-from .checks import Ints, Seed
+from .checks import Ints, Seed, check_scale
 from .policies import Estimator, Policy, Request, State
 from .results import Estimate, Finding
 from .summaries import Ledger, Summary
@@ -181,6 +181,7 @@ class Run:
         """The request that awaits pulls, after stepping the policy if the last is answered."""
         while not self.finished and not self.outstanding().any():
             self._close_round()
+            check_scale(self.ledger.low, self.ledger.high)
             mine = self.owner == policy.name
             state, answer = (self.state, self.answer) if mine else ({}, Summary.empty(0))
             rng = stream(self.seed, self.streams)

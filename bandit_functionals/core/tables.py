@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .checks import Bools, Floats, Ints
+from .checks import Bools, Floats, Ints, check_scale
 from .results import Shown
 from .summaries import Summary
 
@@ -63,15 +63,33 @@ def _paired(**columns: ArrayLike) -> Floats:
 # %% ../../nbs/core/10_tables.ipynb #0424f6e7
 @dataclass(frozen=True, repr=False, eq=False)
 class Table(Shown):
-    """Recorded observations of some arms. Every arm has at least one."""
+    """Recorded observations of some arms. Every arm has at least one.
 
-    arms: NDArray[Any]  # their names
+    Attributes
+    ----------
+    arms
+        Their names.
+    summary
+        Each arm's count, mean and sum of squared deviations.
+    levels, tally
+        If there are only a few outcomes: these in increasing order, and each arm's count of each.
+    values
+        Otherwise every observation, arm after arm.
+    se
+        The standard error of each mean, if that is all there is.
+    bounds
+        What an observation is known to lie within.
+    notes
+        What the reader of the file had to say, such as rows that it dropped.
+    """
+
+    arms: NDArray[Any]
     summary: Summary
-    levels: Floats | None = None  # the possible outcomes, in increasing order
-    tally: Ints | None = None  # arms x levels
-    values: Floats | None = None  # every observation, arm after arm
-    se: Floats | None = None  # the standard error of each mean, if that is all there is
-    bounds: tuple[float, float] | None = None  # what an observation is known to lie within
+    levels: Floats | None = None
+    tally: Ints | None = None
+    values: Floats | None = None
+    se: Floats | None = None
+    bounds: tuple[float, float] | None = None
     notes: tuple[str, ...] = ()
 
     @staticmethod
@@ -85,6 +103,7 @@ class Table(Shown):
         if not ((given < 2**53) & (given >= 0) & (given == np.floor(given))).all():
             raise ValueError("tally must hold whole numbers of 0 or more")
         distinct = np.unique(outcomes)
+        check_scale(distinct.min(initial=np.inf), distinct.max(initial=-np.inf))
         counts = given.astype(np.int64) @ (outcomes[:, None] == distinct)
         count = counts.sum(axis=1)
         if not count.all():
@@ -124,6 +143,7 @@ class Table(Shown):
             raise ValueError("owner must number the arms from 0; for named arms, use read_table")
         if not np.isfinite(numbers).all():
             raise ValueError("values must be finite; read_table drops and counts missing ones")
+        check_scale(numbers.min(), numbers.max())
         count = np.bincount(index)
         if not count.all():
             raise ValueError(f"arm {np.argmin(count)} has no observations")
@@ -145,6 +165,7 @@ class Table(Shown):
         means, errors = _paired(mean=mean, se=se)
         if not np.isfinite(means).all() or not (errors >= 0).all():
             raise ValueError("mean must be a flat array of finite numbers, and each se 0 or more")
+        check_scale(means.min(initial=np.inf), means.max(initial=-np.inf))
         n = len(means)
         summary = Summary(np.ones(n, np.int64), means, np.zeros(n), -np.inf, np.inf, boolean=False)
         return Table(_names(arms, n), summary, se=errors)

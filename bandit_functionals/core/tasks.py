@@ -132,14 +132,26 @@ ARM_CAP = 5 * 10**7
 # %% ../../nbs/core/05_tasks.ipynb #7bb0ddf9
 @dataclass(frozen=True)
 class Task:
-    """One call's question: the functionals, the accuracy wanted, and the terms."""
+    """One call's question: the functionals, the accuracy wanted, and the terms.
+
+    Attributes
+    ----------
+    functionals
+        What to estimate, from shared pulls.
+    eps, confidence, assume
+        As given to `estimate`.
+    limits
+        `budget`, `arm_cost`, `max_arms`, `max_pulls_per_arm` and `max_rounds`.
+    pool_size
+        The number of items, if the arms are a finite pool.
+    """
 
     functionals: tuple[Functional, ...]
     eps: float | None = None
     confidence: float = 0.95
     assume: Assumptions = field(default_factory=Assumptions)
     limits: Limits = field(default_factory=Limits)
-    pool_size: int | None = None  # the number of items, if the arms are a finite pool
+    pool_size: int | None = None
 
     def __post_init__(self) -> None:
         if self.eps is None and self.limits.budget is None:

@@ -22,17 +22,35 @@ from .sizes import Sizes
 # %% ../../nbs/estimators/06_cost.ipynb #64ae43e8
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Cost(Shown):
-    """The sizes of a run and the range of its bill."""
+    """The sizes of a run and the range of its bill.
+
+    Attributes
+    ----------
+    functionals, method, confidence
+        What was asked.
+    eps
+        The accuracy promised: the one asked for, or the one that the budget buys.
+    n_arms
+        The arms that the run draws.
+    pulls
+        The most pulls. With this budget the run is sure to finish.
+    least_pulls
+        The fewest pulls. With a smaller budget the run is refused.
+    pulls_per_arm, rounds
+        The most of each.
+    notes
+        Any limit that the run would or might break.
+    """
 
     functionals: tuple[Functional, ...]
     method: str
     eps: float
     confidence: float
     n_arms: int
-    pulls_per_arm: int  # at most
-    pulls: int  # at most: with this budget the run is sure to finish
-    least_pulls: int  # with a smaller budget the run is refused
-    rounds: int  # at most
+    pulls_per_arm: int
+    pulls: int
+    least_pulls: int
+    rounds: int
     notes: tuple[str, ...] = ()
 
     def rows(self) -> list[tuple[str, str]]:

@@ -35,11 +35,25 @@ if TYPE_CHECKING:
 # %% ../../nbs/studies/06_study.ipynb #bae7d5be
 @dataclass(frozen=True, repr=False)
 class Status(Shown):
-    """How far a study has come."""
+    """How far a study has come.
+
+    Attributes
+    ----------
+    finished
+        Whether nothing more will be asked for, unless the study is extended.
+    rounds
+        The rounds completed.
+    outstanding
+        The pulls that the open round still needs.
+    pulls, given_up
+        The values told, and the arms given up.
+    eps, budget, max_rounds
+        The terms in force.
+    """
 
     finished: bool
-    rounds: int  # those completed
-    outstanding: int  # pulls that the open round still needs
+    rounds: int
+    outstanding: int
     pulls: int
     given_up: int
     eps: float | None
@@ -187,7 +201,8 @@ class Study:
         """
         with self._current(write=True, tickets=True) as history:
             numbers, pulls = as_answers(tickets, values, history.tickets.issued)
-            self._policy.vet(Summary.of(pulls, np.array([len(pulls)])))
+            with np.errstate(over="ignore", invalid="ignore"):  # huge values are refused here
+                self._policy.vet(Summary.of(pulls, np.array([len(pulls)])))
             numbers, new = news(history.tickets, numbers, pulls.astype(float))
             if len(numbers):
                 self._store.append("told", tickets=numbers, values=new, boolean=pulls.dtype == bool)

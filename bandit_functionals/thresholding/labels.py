@@ -61,7 +61,10 @@ def _beta_shapes(prior: Any) -> tuple[float, float]:
             f"prior must be the pair (a, b) of a Beta, such as (1, 1) for uniform rates, "
             f"or None to fit it; got {prior!r}"
         )
-    return check_positive("the prior's a", prior[0]), check_positive("the prior's b", prior[1])
+    a, b = check_positive("the prior's a", prior[0]), check_positive("the prior's b", prior[1])
+    if max(a, b) > 1e12:  # beyond this, rounding hides what one pull adds
+        raise ValueError(f"the prior's a and b must be at most 1e12, got {a:g} and {b:g}")
+    return a, b
 
 # %% ../../nbs/thresholding/13_labels.ipynb #e1999059
 def check_binary(pulls: Summary) -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from math import comb
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -54,7 +54,14 @@ class Prior(ABC):
     def posterior(self, ones: Ints, zeros: Ints) -> Posterior:
         """The posterior after each pair of counts."""
 
-# %% ../../nbs/thresholding/01_posterior.ipynb #82281303
+# %% ../../nbs/thresholding/01_posterior.ipynb #72c38c81
+def _paulson(u: Any, v: Any, threshold: float) -> Floats:
+    """The chance that Beta(u, v) is above `threshold`, to 1e-6 if both shapes pass 10,000."""
+    root = np.cbrt(threshold / (1 - threshold) * v / u)
+    lead = 1 - 1 / (9 * u) - root * (1 - 1 / (9 * v))
+    return np.asarray(special.ndtr(3 * lead / np.sqrt(1 / u + root * root / v)))
+
+
 @dataclass(frozen=True)
 class BetaPrior(Prior):
     """Rates from Beta(u, v). The default is the uniform prior."""
@@ -65,7 +72,10 @@ class BetaPrior(Prior):
     def posterior(self, ones: Ints, zeros: Ints) -> Posterior:
         u, v = self.u + ones, self.v + zeros
         log_chance = special.betaln(u, v) - special.betaln(self.u, self.v)
-        above = np.asarray(special.betainc(v, u, 1 - self.threshold), dtype=float)
+        if min(self.u, self.v) > 10_000:
+            above = _paulson(u, v, self.threshold)
+        else:
+            above = np.asarray(special.betainc(v, u, 1 - self.threshold), dtype=float)
         return Posterior(log_chance, u / (u + v), above)
 
     def __str__(self) -> str:

@@ -31,23 +31,39 @@ if TYPE_CHECKING:
 # %% ../../nbs/thresholding/15_results.ipynb #e86cfdca
 @dataclass(frozen=True, repr=False, eq=False)
 class Labelling(Shown):
-    """A label for every item, in the order of the pool."""
+    """A label for every item, in the order of the pool.
+
+    Attributes
+    ----------
+    prior
+        The law of the rates, as given or as fitted.
+    items
+        The pool's items or the table's names; None if they are known only by number.
+    limits
+        The budget and the other limits of the run.
+    rounds
+        The rounds that it took; None if the pulls came from a table.
+    converged
+        Whether the run came to its end.
+    """
 
     prior: Prior
     summary: Summary
-    items: Arms | None = None  # None if they are known by number
+    items: Arms | None = None
     limits: Limits = field(default_factory=Limits)
-    rounds: int | None = None  # None if the pulls came from a table
-    converged: bool = True  # whether the run came to its end
+    rounds: int | None = None
+    converged: bool = True
     run: Run | None = None  # what `resume=` carries on from
     source_notes: tuple[str, ...] = ()  # what the reader of a table had to say
 
     @property
     def threshold(self) -> float:
+        """The rate that divides the labels."""
         return self.prior.threshold
 
     @property
     def pulls(self) -> int:
+        """The bill, over the whole run."""
         return int(self.summary.count.sum())
 
     @cached_property
