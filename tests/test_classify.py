@@ -10,7 +10,8 @@ from scipy import stats
 import bandit_functionals as bf
 from benchmarks.datasets import math500
 from benchmarks.harness import repeat
-from benchmarks.suites.labels_real import SHAPES, fixed, flip
+from benchmarks.pool_problems import flip
+from benchmarks.suites.labels_real import SHAPES, fixed
 
 RATES = np.random.default_rng(0).random(200)
 POOL = bf.Pool(RATES, flip)

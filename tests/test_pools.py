@@ -252,6 +252,22 @@ def test_lost_items_with_no_bounds_spoil_only_what_they_reach():
     assert np.isfinite(results[1].low)
 
 
+@pytest.mark.parametrize("functional", [bf.Median(), bf.TrimmedMean(0.1)])
+@pytest.mark.parametrize("freak", [-2000, 300])
+@pytest.mark.parametrize("size", [30, 300])
+def test_one_freak_pull_does_not_carry_off_the_answer(functional, freak, size):
+    means, pending = drawn(stats.norm(0, 3), size), [freak]
+
+    def pull(x, rng):
+        values = rng.normal(x, 3)
+        values[0] += pending.pop() if pending else 0
+        return values
+
+    result = bf.estimate(bf.Pool(means, pull), functional, budget=6000, rng=0)
+    # An item at the cut has a standard error of about 0.3. A freak that sets the trend costs 10.
+    assert covers(result, means) and abs(result.value - functional.of(means)) < 1
+
+
 def test_quiet_items_are_trusted_among_loud_ones():
     means, sd = drawn(stats.expon(), 500), np.exp(drawn(stats.norm(), 500))
     pool, level = noisy(means, sd=sd), bf.Quantile(0.1)

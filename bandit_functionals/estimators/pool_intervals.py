@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from ..core.checks import Bools, Floats
 from ..core.functionals import Extreme, Payoff, Ranks, finite_payoff
@@ -129,6 +129,10 @@ def _own_limits(grid: SlotGrid, sign: int, value: float, confidence: float) -> t
     inner, outer = np.clip(
         [-sign * _crossing(edges, past, z) for z in scores], *grid.evidence.bounds
     )
+    evidence = grid.evidence
+    if np.isinf(evidence.bounds[sign > 0]):
+        margin = stdtrit(evidence.freedom, 1 - (1 - confidence) / 8) * evidence.se
+        outer = sign * max(sign * outer, np.max(sign * evidence.mean + margin))
     return inner, sign * math.inf if grid.sizes[-1] else outer
 
 

@@ -20,6 +20,8 @@ from ..mixture.likelihoods import Levels, Measurements, Noise
 # %% ../../nbs/estimators/40_pool_noise.ipynb #e3dabd56
 def _variance_trend(mean: Floats, variance: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """The corners of a broken line through the items' sample variances."""
+    if len(variance) >= 12:
+        variance = np.minimum(variance, 5 * np.quantile(variance, 0.98, method="lower") or np.inf)
     pooled = weight @ variance / weight.sum()
     low, high = np.quantile(mean, [0.02, 0.98])
     if low == high:

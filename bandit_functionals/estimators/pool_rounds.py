@@ -16,7 +16,13 @@ from ..core.checks import Ints
 from ..core.functionals import Extreme, is_mean
 from ..core.summaries import Ledger
 from ..core.tasks import Task
-from .pool_allocation import Sketch, fill, priority, whole_pulls
+from bandit_functionals.estimators.pool_allocation import (
+    Sketch,
+    fill,
+    is_count,
+    priority,
+    whole_pulls,
+)
 
 # %% ../../nbs/estimators/46_pool_rounds.ipynb #a3ee9ab9
 GROWTH = 1.25
@@ -79,7 +85,8 @@ class Planner:
         ):
             depth = 3
         else:
-            depth = max(bill**0.25 * min(noise_ratio, 3), 4)
+            by_width = self.task.eps and any(map(is_count, self.task.functionals))
+            depth = max(bill ** (1 / 3 if by_width else 1 / 4) * min(noise_ratio, 3), 4)
         items = bill / (min(depth, limits.max_pulls_per_arm or depth) + limits.arm_cost)
         whole = self.size <= min(2 * items, bill / (self.shallowest + limits.arm_cost))
         return int(

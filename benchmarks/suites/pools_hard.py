@@ -52,6 +52,10 @@ def hard_cases() -> Iterator[Case]:
     grades = np.repeat(np.linspace(0.1, 0.9, 5), 40)
     yield case("five tied grades", grades, coins, bf.Quantile(0.6), budget=6000)
     yield case("five tied grades", grades, coins, bf.CVaR(0.8), budget=6000, confidence=0.99)
+    beside = np.repeat([0, 0.25, 0.75, 0.8], [900, 440, 535, 125])
+    yield case("a small lump at the threshold", beside, coins, bf.ShareBelow(0.8), budget=40_000)
+    under = np.repeat([0.5, 0.95, 1], [595, 218, 1187])
+    yield case("a small lump under 1", under, coins, bf.Quantile(813 / 2000), budget=40_000)
     captions = datasets.captions()
     yield case(
         "captions",
