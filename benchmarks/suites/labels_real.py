@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
-from scipy import stats
 
 import bandit_functionals as bf
 from bandit_functionals.core.checks import Bools, Floats
@@ -47,7 +46,8 @@ def trial(
         "realised": float(realised),
         "predicted": result.expected_accuracy,
         "excess": float(result.expected_accuracy - realised),
-        "ceiling": result.accuracy_ceiling,
+        # The ceiling is slow and hardly varies, so a quarter of the runs serve.
+        "ceiling": np.nan if seed % 4 else result.accuracy_ceiling,
         "equal_pulls": float(np.mean((lead > 0) == truth)),
     }
 
@@ -74,6 +74,6 @@ def run() -> pd.DataFrame:
             runs = RUNS if len(draw(np.random.default_rng(0))) > 200 else 3 * RUNS
             one = partial(trial, draw, threshold, per_item, gold)
             for figure, values in pd.DataFrame(repeat(one, f"labels/{row}", runs)).items():
-                row |= {str(figure): values.mean(), f"{figure}_se": stats.sem(values)}
+                row |= {str(figure): values.mean(), f"{figure}_se": values.sem()}
             rows.append(row | {"runs": runs})
     return pd.DataFrame(rows)

@@ -116,7 +116,8 @@ def run() -> pd.DataFrame:
     rows: list[Row] = []
     for _ in range(REPEATS):
         with tempfile.TemporaryDirectory() as folder:
-            rows += [*store(Path(folder)), *workers()]
+            rows += store(Path(folder))
+    rows += [*workers(), *workers()]  # these are long and steady, so two repeats serve
     frame = pd.DataFrame(rows, columns=["part", "case", "seconds", "baseline", "baseline_seconds"])
     frame["ratio"] = frame["seconds"] / frame["baseline_seconds"]
     return frame.groupby(["part", "case", "baseline"], sort=False, as_index=False).agg(
