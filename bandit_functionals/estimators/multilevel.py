@@ -49,7 +49,8 @@ from bandit_functionals.estimators.schedule import (
 from .scores import Scorer
 from .steady import steady_finding
 from .sweeps import Sweep, climb, extend, plan_arms
-from ..mixture.working_model import WorkingModel, first_outline, fit_model
+from ..mixture.outlines import first_outline
+from ..mixture.working_model import WorkingModel, fit_model
 
 # %% ../../nbs/estimators/28_multilevel.ipynb #4a23eeb0
 Foci: TypeAlias = list[list[Focus]]  # for each functional, the points that it depends on

@@ -14,7 +14,7 @@ from ..core.checks import Floats
 from ..core.summaries import Ledger
 from .ladder import Numbers, Rung, Singles, depths_of, reach
 from .shapes import Shapes
-from ..mixture.lookup import blocks, locate
+from ..mixture.lookup import blocks, locate, tally
 from ..mixture.working_model import WorkingModel
 
 # %% ../../nbs/estimators/22_scores.ipynb #c6702fee
@@ -113,26 +113,44 @@ class Scorer:
         """The width over which the payoff of a rung is blurred near x."""
         return 2**0.5 * self.model.resolution(x, self.depths[top])
 
+    def _tables(self, shapes: Shapes, width: Floats, top: int) -> Floats:
+        """The forecasts on the rungs below `top`, and zeros above: rungs x nodes x payoffs."""
+        expected = self.model.average(shapes.smoothed, width)
+        direct = shapes.smoothed(self.nodes, width, width**2)
+        tables = np.zeros((len(self.forecasters), *direct.shape))
+        for table, (cells, own) in zip(tables[:top], self.forecasters, strict=False):
+            table[:] = cells @ expected + own * direct
+        return tables
+
     def score(self, shapes: Shapes, top: int = -1, widen: float = 1.0) -> Scored:
         """Scores with the ladder cut at the rung `top`, and a resolution `widen` times coarser."""
         top %= len(self.rungs)
-        rung, model = self.rungs[top], self.model
+        rung = self.rungs[top]
         whole = widen * self.resolution(shapes.knots, top)
         width = whole * np.sqrt(1 - 0.5 / widen**2)
         blur = width**2 + np.square(rung["sd"])[:, None] / rung["pulls"]
         final = shapes.smoothed(rung["mean"], width, blur) / self.reached[top][:, None]
 
-        expected = model.average(shapes.smoothed, whole)
-        direct = shapes.smoothed(self.nodes, whole, whole**2)
-        tables = np.zeros((len(self.forecasters), *direct.shape))
-        for table, (cells, own) in zip(tables[:top], self.forecasters, strict=False):
-            table[:] = cells @ expected + own * direct
-        forecasts = tables.reshape(-1, expected.shape[1])
-
+        tables = self._tables(shapes, whole, top)
+        forecasts = tables.reshape(-1, tables.shape[2])
         sample, rows = self.matrix @ forecasts, self.slot[rung["arms"]]
         sample[rows[rows >= 0]] += final[rows >= 0]
         mean = self.totals @ forecasts + final.sum(axis=0) / self.n_arms
         return Scored(mean, sample, self.weights)
+
+    def mean_forecasts(self, shapes: Shapes, lowest: int) -> Floats:
+        """For each rung from `lowest` up, the mean score if its forecast is taken as final."""
+        tables = self._tables(shapes, self.resolution(shapes.knots), -1 % len(self.rungs))
+        totals = self.totals.reshape(len(tables), 1, len(self.nodes))
+        found = []
+        for level in range(lowest, len(tables)):
+            below, share = locate(self.nodes, self.rungs[level]["mean"])
+            weight = np.reciprocal(self.reached[level], dtype=float) / self.n_arms
+            arrivals = tally(below, share, weight, len(self.nodes))
+            found.append(
+                (totals[:level] @ tables[:level]).sum(axis=(0, 1)) + arrivals @ tables[level]
+            )
+        return np.array([*found, self.score(shapes).mean])
 
     def first_averages(self, origin: float) -> Scored:
         """The averages on the first rung, less `origin`: unbiased scores for a straight line."""
