@@ -185,7 +185,7 @@ def make_design(
         importance = 1 if same_units else effort**-2
         gain, base = gain + importance * own, base + importance * variance
 
-    merit = 1.2 * np.sqrt(gain * (depths[0] + arm_cost) / base)
+    merit = 0.95 * np.sqrt(gain * (depths[0] + arm_cost) / base)
     floor = np.full(len(model.edges), 0.05)
     for level, row in enumerate(merit):
         np.maximum(row, floor * (depths[level] / depths[level + 1]) ** 1.5, out=row)
