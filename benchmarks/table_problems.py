@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from types import SimpleNamespace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
+from scipy import stats
 
 import bandit_functionals as bf
 from bandit_functionals.core.checks import Floats
 from bandit_functionals.core.functionals import Functional
-from bandit_functionals.core.tables import Table
+from bandit_functionals.core.tables import Table, Target
 from benchmarks import datasets
-from benchmarks.harness import DATA, coverage
+from benchmarks.harness import DATA, coverage, repeat
 
 Draw = Callable[[int, Generator], Floats]
 Observe = Callable[[Floats, Generator], Table]
@@ -29,14 +31,35 @@ class Simulated:
     observe: Observe
     n_arms: int
     functionals: tuple[Functional, ...]
+    target: Target = "population"
 
     def table(self, seed: int) -> Table:
         rng = np.random.default_rng(seed)
         return self.observe(self.draw(self.n_arms, rng), rng)
 
+    def truths_of(self, seed: int) -> list[float]:
+        """What the intervals from `table(seed)` should hold."""
+        if self.target == "population":
+            return self.truths
+        hidden = self.draw(self.n_arms, np.random.default_rng(seed))
+        return [functional.of(hidden) for functional in self.functionals]
+
     @cached_property
     def truths(self) -> list[float]:
         return [functional.of(_census(self.draw)) for functional in self.functionals]
+
+
+class TenTries(Simulated):
+    """The law of `ten_tries`, drawn quickly: how many arms pass 0 to 10 times is multinomial."""
+
+    @cached_property
+    def chances(self) -> Floats:
+        rates = _census(self.draw)[50::100, None]
+        return np.asarray(stats.binom.pmf(np.arange(11), 10, rates).mean(axis=0))
+
+    def table(self, seed: int) -> Table:
+        arms = np.random.default_rng(seed).multinomial(self.n_arms, self.chances)
+        return Table.from_successes(np.arange(11), 10)[np.arange(11).repeat(arms)]
 
 
 @cache
@@ -54,10 +77,14 @@ class Replayed:
     n_arms: int
     pulls: int
     functionals: tuple[Functional, ...]
+    target: ClassVar[Target] = "population"
 
     def table(self, seed: int) -> Table:
         table: Table = bf.ReplayBandit(self.load()).record(self.n_arms, self.pulls, seed)
         return table
+
+    def truths_of(self, seed: int) -> list[float]:
+        return self.truths
 
     @cached_property
     def truths(self) -> list[float]:
@@ -82,6 +109,22 @@ def mostly_null(n: int, rng: Generator) -> Floats:
 
 def hidden_lump(n: int, rng: Generator) -> Floats:
     return np.where(rng.random(n) < 0.3, 0, rng.standard_normal(n))
+
+
+def half_null(n: int, rng: Generator) -> Floats:
+    return np.where(rng.random(n) < 0.5, 0, rng.standard_normal(n))
+
+
+def lump_and_gains(n: int, rng: Generator) -> Floats:
+    return np.where(rng.random(n) < 0.6, 0, rng.exponential(1.5, n))
+
+
+def rare_effects(n: int, rng: Generator) -> Floats:
+    return np.where(rng.random(n) < 0.9, 0, rng.laplace(0, 2, n))
+
+
+def lump_in_rates(n: int, rng: Generator) -> Floats:
+    return np.where(rng.random(n) < 0.35, 0.7, rng.beta(1.5, 1.5, n))
 
 
 def boundary_heavy(n: int, rng: Generator) -> Floats:
@@ -153,10 +196,40 @@ SMALL = (
     Simulated("boundary-heavy", boundary_heavy, ten_tries, 50, (Above(0.9),)),
     Simulated("80% lump", mostly_null, unit_noise, 50, (Q(0.8),)),
 )
+LUMPS = (
+    Simulated("80% lump", mostly_null, unit_noise, 200, (Below(-0.25), Below(0.05))),
+    Simulated("50% lump", half_null, unit_noise, 2000, (Below(0.05),)),
+    # These three played no part in choosing the interval's constants.
+    Simulated("60% lump, then gains", lump_and_gains, unit_noise, 500, (Q(0.55), Above(0.2))),
+    Simulated("90% lump, heavy tails", rare_effects, unit_noise, 300, (Q(0.9), Above(0.5))),
+    Simulated("35% lump of rates", lump_in_rates, ten_tries, 500, (Q(0.8), Below(0.68))),
+)
+MEDIUM = (
+    Simulated("skewed", skewed, unit_noise, 20_000, (Q(0.1),)),
+    Simulated("bimodal", bimodal, unit_noise, 20_000, (Below(0),)),
+    TenTries("boundary-heavy", boundary_heavy, ten_tries, 20_000, (Q(0.25), Above(0.9))),
+    Simulated("80% lump", mostly_null, unit_noise, 20_000, (Below(0.25),)),
+    TenTries("50% lump of rates", half_guessing, ten_tries, 100_000, (Below(0.3),)),
+)
 LARGE = (
     Simulated("skewed", skewed, unit_noise, 10**6, (Q(0.1),)),
-    Simulated("boundary-heavy", boundary_heavy, ten_tries, 10**6, (Above(0.9),)),
+    Simulated("bimodal", bimodal, unit_noise, 10**6, (Below(0),)),
+    TenTries("boundary-heavy", boundary_heavy, ten_tries, 10**6, (Q(0.25), Above(0.9))),
     Simulated("80% lump", mostly_null, unit_noise, 10**6, (Q(0.8), Below(0.25))),
+)
+Lower, Trimmed = partial(bf.CVaR, tail="lower"), bf.TrimmedMean
+RANKS = (
+    Simulated("80% lump", mostly_null, unit_noise, 1000, (Lower(0.5),)),
+    Simulated("50% lump of rates", half_guessing, ten_tries, 50, (Lower(0.9), Trimmed(0.2))),
+    Simulated("skewed", skewed, unit_noise, 500, (Trimmed(0.1),)),
+    Simulated("boundary-heavy", boundary_heavy, ten_tries, 1000, (Lower(0.7), Trimmed(0.2))),
+)
+ITEMS = (
+    Simulated("skewed", skewed, unit_noise, 300, (Q(0.1), bf.CVaR(0.9)), "items"),
+    Simulated("bimodal", bimodal, unit_noise, 300, (Below(0), bf.Mean()), "items"),
+    Simulated("80% lump", mostly_null, unit_noise, 50, (Lower(0.5), Above(0.25)), "items"),
+    Simulated("boundary-heavy", boundary_heavy, ten_tries, 500, (Q(0.25), Trimmed(0.2)), "items"),
+    Simulated("50% lump of rates", half_guessing, ten_tries, 50, (Q(0.5), bf.Mean()), "items"),
 )
 NOISES = (
     Simulated("skewed, unequal se", skewed, unequal_noise, 2000, (Q(0.1),)),
@@ -183,22 +256,30 @@ def describe(problem: Problem, at: int) -> dict[str, object]:
     return {
         "table": problem.name,
         "arms": problem.n_arms,
+        "target": problem.target,
         "functional": repr(problem.functionals[at]),
-        "truth": problem.truths[at],
+        "truth": problem.truths[at] if problem.target == "population" else np.nan,
     }
 
 
+def errors(problem: Problem, seed: int) -> Floats:
+    """For each question: the value and both limits, less the truth; and the pulls."""
+    table = problem.table(seed)
+    found = map(bf.analyze(table, problem.target).finding, problem.functionals)
+    ends = np.array([(each.value, each.low, each.high) for each in found])
+    ends -= np.array(problem.truths_of(seed))[:, None]
+    return np.column_stack([ends, np.full(len(ends), table.count.sum())])
+
+
 def judge(problem: Problem) -> pd.DataFrame:
-    """Each of a problem's questions under the coverage standard. They share their fits."""
-
-    @cache
-    def answers(seed: int) -> list[SimpleNamespace]:
-        table = problem.table(seed)
-        fit, pulls = bf.analyze(table), table.count.sum()
-        return [SimpleNamespace(**vars(fit.finding(f)), pulls=pulls) for f in problem.functionals]
-
+    """Each of a problem's questions under the coverage standard. They share their first 400 fits."""
     case = f"{problem.name}/{problem.n_arms}"
-    return pd.DataFrame(
-        describe(problem, at) | coverage(lambda seed, at=at: answers(seed)[at], truth, case)
-        for at, truth in enumerate(problem.truths)
-    )
+    names = [describe(problem, at) for at in range(len(problem.functionals))]
+    errors(problem, 0)  # so that the workers get the problem with its truths worked out
+    first = dict(repeat(lambda seed: (seed, errors(problem, seed).tolist()), f"{case}/400", 400))
+
+    def trial(at: int, seed: int) -> SimpleNamespace:
+        value, low, high, pulls = (first.get(seed) or errors(problem, seed))[at]
+        return SimpleNamespace(value=value, low=low, high=high, pulls=pulls)
+
+    return pd.DataFrame(row | coverage(partial(trial, at), 0, case) for at, row in enumerate(names))

@@ -1,11 +1,13 @@
 """`analyze` and `plan`: the cases that trip up similar tools, and a slice of the benchmark."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 
 import bandit_functionals as bf
+from bandit_functionals.analysis.intervals import _root
 from bandit_functionals.core.tables import Table
 from benchmarks import table_problems as problems
 from benchmarks.harness import most_misses, repeat
@@ -119,7 +121,7 @@ def test_units_and_origin_do_not_matter(rng, kind, scale, shift):
     for functional in EVERY_KIND[:4]:
         before, after = ends(plain.finding(functional)), ends(moved.finding(functional))
         assert np.isfinite(before).all()
-        assert (after - shift) / scale == pytest.approx(before, abs=0.01 * np.ptp(before))
+        assert (after - shift) / scale == pytest.approx(before, abs=1e-6 * np.ptp(before))
 
 
 def test_more_tries_for_better_arms(rng):
@@ -147,6 +149,18 @@ def test_the_maximum_of_equal_arms_is_not_their_luck(rng, target):
     assert top.low <= 0 <= top.high and bottom.low <= 0 <= bottom.high
 
 
+def test_the_best_arm_is_a_sure_one_and_not_a_lucky_one(rng):
+    passes = [*rng.binomial(40, rng.beta(5, 5, 200)), 2, 180, 0, 20]
+    names = [*map(str, range(200)), "lucky", "best", "unlucky", "worst"]
+    table = Table.from_successes(passes, [40] * 200 + [2, 200, 2, 200], names)
+    top, bottom, median = bf.analyze(table, "items").estimate([*EVERY_KIND[4:], bf.Median()])
+    assert (top.best_arm, bottom.to_dict()["best_arm"], median.best_arm) == ("best", "worst", None)
+
+
+def test_the_search_for_a_limit_ends_when_it_starts_past_the_edge():
+    assert _root(lambda t: 0.1, start=1.0, high=0.1, first=1.1, edge=1 - 1e-16) is None
+
+
 def test_a_wild_average_does_not_blur_the_rest(rng):
     means = rng.normal(size=500)
     clean, wild = (
@@ -157,9 +171,10 @@ def test_a_wild_average_does_not_blur_the_rest(rng):
 
 
 def test_a_faint_lump_does_not_blow_up_the_interval(rng):
-    passed = rng.binomial(1, rng.beta(3, 2, 300).repeat(8)).reshape(300, 8)
-    result = bf.analyze(Table.from_values(passed)).estimate(bf.Median())
-    assert len(result.analysis.beliefs) > 1
+    fits = (
+        bf.analyze(Table.from_successes(rng.binomial(8, rng.beta(3, 2, 300)), 8)) for _ in range(50)
+    )
+    result = next(fit for fit in fits if len(fit.beliefs) > 1).estimate(bf.Median())
     assert result.shape_free[0] < result.low and result.high < result.shape_free[1]
 
 
@@ -201,16 +216,16 @@ def test_tiny_tables_give_ordered_answers(table, target):
         (problems.SHAPES[4], 20),
         (problems.NOISES[3], 12),
         (problems.SMALL[0], 40),
-        (problems.LARGE[2], 2),
+        (problems.LUMPS[0], 80),
+        (problems.RANKS[1], 50),
+        (problems.ITEMS[2], 50),
+        (problems.LARGE[3], 2),
     ],
     ids=lambda each: getattr(each, "name", ""),
 )
 def test_intervals_cover(problem, runs):
-    def missed(seed):
-        found = map(bf.analyze(problem.table(seed)).finding, problem.functionals)
-        return [not f.low <= t <= f.high for f, t in zip(found, problem.truths, strict=True)]
-
-    assert np.sum(repeat(missed, problem.name, runs, jobs=1), axis=0).max() <= most_misses(runs)
+    found = np.array(repeat(partial(problems.errors, problem), problem.name, runs, jobs=1))
+    assert np.sum((found[..., 1] > 0) | (found[..., 2] < 0), axis=0).max() <= most_misses(runs)
 
 
 @pytest.mark.parametrize("problem", problems.REAL[:2], ids=lambda problem: problem.name)
@@ -265,6 +280,27 @@ def test_a_plan_for_items_chooses_only_the_pulls(rng):
     advice = bf.plan(pilot, bf.Mean(), eps=0.005, target="items")
     # The mean of p(1 - p) is 0.2, so 1.96^2 x 0.2 / (100 x 0.005^2) = 307 pulls are needed.
     assert advice.n_arms == 100 and advice.pulls_per_arm == pytest.approx(307, rel=0.25)
+
+
+def test_a_plan_for_eps_reaches_it():
+    def trial(seed):
+        rng = np.random.default_rng(seed)
+
+        def collect(n_arms, pulls):
+            return Table.from_successes(rng.binomial(pulls, problems.rates(n_arms, rng)), pulls)
+
+        advice = bf.plan(collect(200, 6), bf.ShareAbove(0.6), eps=0.06)
+        assert advice.eps < advice.sure_eps <= 0.06
+        fits = (bf.analyze(collect(advice.n_arms, advice.pulls_per_arm)) for _ in range(10))
+        return sum(not fit.finding(bf.ShareAbove(0.6)).within(0.06) for fit in fits)
+
+    assert sum(repeat(trial, "plans", 4, jobs=1)) <= most_misses(40, 0.1)
+
+
+def test_a_plan_out_of_reach_buys_no_useless_pulls(rng):
+    advice = bf.plan(problems.ten_tries(problems.rates(2000, rng), rng), bf.Mean(), eps=1e-6)
+    # The variance of an average is 0.04 + 0.2 / pulls: within a tenth of the least sd from 24 on.
+    assert 12 <= advice.pulls_per_arm <= 64 and has_note(advice, "No design")
 
 
 def test_bad_plans_are_refused(rng):

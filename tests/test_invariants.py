@@ -72,13 +72,8 @@ def numbers(result):
 
 
 def check_same(found, result):
-    """Runs agree to rounding.
-
-    A table's fit bins its averages, and rounding can move one across the edge of a bin; the search
-    for a limit then stops somewhere else within its tolerance, 4% of the way from the value.
-    """
-    width = np.nan_to_num(result.high - result.low, posinf=1)
-    slack = 1e-4 + (0.04 * width if hasattr(result, "analysis") else 0)
+    """Runs agree to rounding."""
+    slack = 1e-8 if hasattr(result, "analysis") else 1e-4
     np.testing.assert_allclose(found, numbers(result), rtol=0, atol=slack)
 
 

@@ -43,12 +43,29 @@ if TYPE_CHECKING:
 # %% ../../nbs/analysis/09_analyze.ipynb #e668c4ea
 @dataclass(frozen=True, repr=False, kw_only=True)
 class TableEstimate(Estimate):
-    """An estimate from a recorded table."""
+    """An estimate from a recorded table. It has all that an `Estimate` has.
+
+    Attributes
+    ----------
+    target
+        Whether it describes the population, or just the table's items.
+    naive
+        The functional of the arms' averages, which their noise biases.
+    shape_free
+        An interval that assumes nothing of the population's shape.
+    standard_error
+        For a mean; otherwise None.
+    best_arm
+        For a maximum or minimum, the arm expected to lie furthest out. A lucky arm with few
+        observations loses to a sure one.
+    analysis
+        The fit, from which other functionals can be read.
+    """
 
     target: Target
-    naive: float  # the functional of the averages
-    shape_free: tuple[float, float]  # an interval that assumes nothing of the population's shape
-    standard_error: float | None  # of a mean
+    naive: float
+    shape_free: tuple[float, float]
+    standard_error: float | None
     analysis: "Analysis" = field(compare=False)
 
     def rows(self) -> list[tuple[str, str]]:
@@ -74,7 +91,7 @@ class TableEstimate(Estimate):
             naive=self.naive,
             standard_error=self.standard_error,
         )
-        return super().to_dict() | numbers | {"target": self.target}
+        return super().to_dict() | numbers | {"target": self.target, "best_arm": self.best_arm}
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the distribution of the hidden means, with this estimate on it."""
@@ -84,7 +101,9 @@ class TableEstimate(Estimate):
 
 # %% ../../nbs/analysis/09_analyze.ipynb #dbe51f7e
 def _beliefs(sample: Sample) -> list[Belief]:
-    return [Belief(each) for each in fit_populations(Model.of(sample)) if each.chance > 0.01]
+    """The likeliest first."""
+    found = sorted(fit_populations(Model.of(sample)), key=lambda each: -each.chance)
+    return [Belief(each) for each in found if each.chance > 0.01]
 
 
 def _distribution(beliefs: list[Belief]) -> tuple[Floats, Floats]:
@@ -95,7 +114,17 @@ def _distribution(beliefs: list[Belief]) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Analysis(Shown):
-    """The population behind a table. `analyze` makes one; it is fitted when first asked."""
+    """The population behind a table. `analyze` makes one; it is fitted when first asked.
+
+    Attributes
+    ----------
+    table, target
+        What was analysed.
+    distribution
+        The estimated distribution of the hidden means, as values and their masses.
+    notes
+        What you should know about the table.
+    """
 
     table: Table
     target: Target
@@ -169,12 +198,22 @@ class Analysis(Shown):
         value = Quantile(0.5 + sign * (0.5 - 0.5 / len(self.table))).of(*self.distribution)
         return value, min(sign * near, sign * far), max(sign * near, sign * far)
 
+    def _best_index(self, sign: int) -> int:
+        """The arm whose hidden mean is expected to lie furthest out."""
+        belief, mean = self.beliefs[0], self.table.mean
+        model, patterns = belief.model, belief.model.patterns
+        expected = (belief.posterior @ np.append(model.lumps, model.grid.points))[patterns.of_arm]
+        score = sign * np.where(patterns.sharp, mean, expected)
+        return int(np.argmax(np.where(score == score.max(), sign * mean, -np.inf)))
+
     def _interval(self, functional: Functional, confidence: float, growth: float = 1) -> Floats:
         growth *= self.growth
         beliefs = self.beliefs if growth == 1 else [replace(b, growth=growth) for b in self.beliefs]
-        limiters = (Limiter(belief, self.target, confidence) for belief in beliefs)
-        ends = np.array([limiter.interval(functional) for limiter in limiters])
-        return np.asarray(np.clip([ends.min(), ends.max()], *functional.limits(*self._bounds)))
+        ends = None
+        for belief in beliefs:
+            ends = Limiter(belief, self.target, confidence).interval(functional, ends)
+        assert ends is not None
+        return np.asarray(np.clip(ends, *functional.limits(*self._bounds)))
 
     def finding(self, functional: Functional, confidence: float = 0.95) -> Finding:
         """Just the value and the default interval, which is quicker than `estimate`."""
@@ -259,12 +298,16 @@ class Analysis(Shown):
                 free = populations.interval(functional)
                 if not populations.fits:
                     notes.append(_NO_FIT)
+        named = shows_noise(table)
         return TableEstimate(
             value=found.value,
             low=found.low,
             high=found.high,
             notes=tuple(notes),
             resolution=resolution,
+            best_index=self._best_index(functional.sign)
+            if isinstance(functional, Extreme) and named
+            else None,
             functional=functional,
             confidence=confidence,
             method=f"recorded; target is the {self.target}",

@@ -7,7 +7,7 @@ __all__ = ['TRUSTED_ARMS', 'Function', 'Belief']
 
 # %% ../../nbs/analysis/05_beliefs.ipynb #8e90375f
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -15,13 +15,18 @@ import numpy as np
 
 from ..core.checks import Floats
 from ..core.functionals import finite_payoff
-from ..mixture.populations import Candidate, Model
-from ..mixture.smooth import Mode, find_mode
+from ..mixture.populations import MOST_ARMS, Candidate, Model
+from ..mixture.smooth import Mixture, Mode, find_mode
 
-# %% ../../nbs/analysis/05_beliefs.ipynb #9f181582
-TRUSTED_ARMS = 5000
+# %% ../../nbs/analysis/05_beliefs.ipynb #99d9e743
+TRUSTED_ARMS = 5000  # if the law of the noise is only an approximation
 Function: TypeAlias = Callable[[Floats], Floats]
 _DOTS = 16  # points that stand for each slice
+
+
+def _dotted(edges: Floats) -> Floats:
+    """A row of evenly spread points between each two edges."""
+    return edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(_DOTS) + 0.5) / _DOTS
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,8 @@ class Belief:
 
     @property
     def trusted(self) -> float:
-        return min(self.arms, TRUSTED_ARMS)
+        sample = self.model.sample
+        return min(self.arms, TRUSTED_ARMS if sample.rivals or sample.strata[1:] else MOST_ARMS)
 
     @property
     def model(self) -> Model:
@@ -54,9 +60,13 @@ class Belief:
         return self.model.posterior(self.population.fit.mass)
 
     @cached_property
+    def mass(self) -> Floats:
+        """The mass that G has in each lump and slice."""
+        return self.shares @ self.posterior
+
+    @cached_property
     def _dots(self) -> Floats:
-        edges = self.model.grid.edges
-        return edges[:-1, None] + np.diff(edges)[:, None] * (np.arange(_DOTS) + 0.5) / _DOTS
+        return _dotted(self.model.grid.edges)
 
     @cached_property
     def _pinned(self) -> Floats:
@@ -66,7 +76,7 @@ class Belief:
         held = (patterns.weight * patterns.count) @ self.posterior[:, : len(lumps)]
         play = 7 * noise.error(lumps, held * self.trusted / len(sample))
         # A small lump is poorly placed, but it matters only where a profile has grown it.
-        play = np.minimum(play, noise.error(lumps, np.median(patterns.weight, keepdims=True)) / 3)
+        play = np.minimum(play, noise.error(lumps, self._typical_weight) / 3)
         play += np.interp(lumps, grid.points, np.diff(noise.straighten(grid.edges)))
         play[np.isin(lumps, sample.bounds)] = 0
         sharp = sample.mean[patterns.sharp]
@@ -75,43 +85,63 @@ class Belief:
         moved = np.clip(noise.bend(noise.straighten(values) + moves), *sample.bounds)
         return np.where(moves == 0, values, moved)
 
-    def distribution(self, side: int = 0, posterior: Floats | None = None) -> tuple[Floats, Floats]:
+    def distribution(self, side: int = 0, mass: Floats | None = None) -> tuple[Floats, Floats]:
         """The values of G and their masses, with the play taken up to one side (-1 or 1)."""
-        mass = self.shares @ (self.posterior if posterior is None else posterior)
+        mass = self.mass if mass is None else mass
         lumps = len(self.model.lumps)
         sharp = np.full(self._pinned.shape[1] - lumps, 1 / len(self.model.sample))
         values = np.append(self._pinned[1 + side], self._dots)
         return values, np.concatenate([mass[:lumps], sharp, mass[lumps:].repeat(_DOTS) / _DOTS])
 
-    def payoffs(self, payoff: Function, side: int) -> tuple[Floats, float]:
+    @cached_property
+    def _ordered(self) -> dict[int, tuple[Floats, Floats]]:
+        return {}
+
+    def quantiles(self, levels: Floats | float, side: int = 0) -> Floats:
+        """The quantiles of G, with the play taken up to one side."""
+        if side not in self._ordered:
+            values, mass = self.distribution(side)
+            order = np.argsort(values, kind="stable")
+            order = order[mass[order] > 0]
+            self._ordered[side] = values[order], mass[order].cumsum()[:-1] / mass.sum()
+        values, below = self._ordered[side]
+        return np.asarray(values[below.searchsorted(np.subtract(levels, 1e-10))])
+
+    def payoffs(self, payoff: Function, jumps: Floats, side: int) -> tuple[Floats, float]:
         """The payoff in each lump and slice, and the sharp arms' part of its average."""
         pinned = side * np.max(
             side * finite_payoff(payoff, self._pinned.ravel()).reshape(3, -1), axis=0
         )
         lumps = len(self.model.lumps)
         slices = finite_payoff(payoff, self._dots.ravel()).reshape(self._dots.shape).mean(axis=1)
+        # A slice is cut where the payoff jumps, so that no answer hangs on the rounding of a dot.
+        edges = self.model.grid.edges
+        for at in set(edges.searchsorted(jumps) - 1):
+            cuts = np.sort(np.clip([-np.inf, *jumps, np.inf], edges[at], edges[at + 1]))
+            parts = payoff(_dotted(cuts).ravel()).reshape(-1, _DOTS).mean(axis=1)
+            slices[at] = parts @ np.diff(cuts) / (cuts[-1] - cuts[0])
         return np.append(pinned[:lumps], slices), pinned[lumps:].sum() / len(self.model.sample)
 
-    def movable(self, to: Floats) -> Floats:
-        """For each of these places, the mass in lumps and at bounds that noise confuses with it."""
+    @cached_property
+    def _typical_weight(self) -> Floats:
+        return np.asarray(np.median(self.model.patterns.weight, keepdims=True))
+
+    def hidden_lump(self, at: Floats) -> Floats:
+        """For each of these places, the size of a lump that could be there unseen."""
         model, noise = self.model, self.model.sample.noise
-        mass = self.shares @ self.posterior
-        weight = np.median(model.patterns.weight, keepdims=True)
-        near = noise.error(to, weight)[:, None]
-        lumps, places = (
-            noise.straighten(model.lumps),
-            noise.straighten(np.append(model.lumps, model.grid.points)),
-        )
-        heaped = np.abs(places[:, None] - lumps).min(axis=1, initial=np.inf) <= near / 8
-        return np.asarray(
-            (heaped & (np.abs(places - noise.straighten(to)[:, None]) < near * 0.75)) @ mass
-        )
+        error = noise.error(at, self._typical_weight)[:, None]
+        places = noise.straighten(np.append(model.lumps, model.grid.points))
+        confused = np.abs(places - noise.straighten(at)[:, None]) < 0.75 * error
+        near = np.minimum(confused @ self.mass, 0.9)
+        size = 0.04 * (near / (1 - near)) ** 2 * min(1, np.sqrt(2000 / self.trusted))
+        to_lump = np.abs(places - places[: len(model.lumps), None]).min(axis=0, initial=np.inf)
+        return np.asarray(np.maximum(size, (confused & (to_lump <= error / 8)) @ self.mass))
 
     @cached_property
     def scale(self) -> float:
         """The scale of bends for intervals."""
         fit = self.population.fit
-        return max(1, 1.5 * float(np.exp(fit.weights @ np.log(fit.scales))))
+        return max(0.5, 1.5 * float(np.exp(fit.weights @ np.log(fit.scales))))
 
     @cached_property
     def mode(self) -> Mode:
@@ -121,12 +151,34 @@ class Belief:
         return find_mode(self.model.mixture(self.scale, self.trusted), nearest.u, 1e-3)
 
     @cached_property
+    def _log_total(self) -> tuple[float, Floats]:
+        """The log of that fit's masses before they are normalised, as a line in `u`."""
+        mixture, u = self.mode.mixture, self.mode.u
+        slope = mixture.mass(u) @ mixture.design
+        return float(np.logaddexp.reduce(mixture.base + mixture.design @ u) - slope @ u), slope
+
+    def anchored(self, mixture: Mixture) -> Mixture:
+        """A mixture with new lumps, whose sizes are made relative to all the rest.
+
+        Otherwise the other coefficients, by lifting or lowering every cell, would resize them.
+        """
+        level, slope = self._log_total
+        new, base, design = (
+            len(mixture.base) - len(self.mode.mixture.base),
+            mixture.base.copy(),
+            mixture.design.copy(),
+        )
+        base[:new] += level
+        design[:new, new:] = slope
+        return replace(mixture, base=base, design=design)
+
+    @cached_property
     def noise_effects(self) -> Floats:
         """A row for each rival law of the noise: the mass that each lump and slice would gain."""
 
         def masses(model: Model) -> Floats:
             mode = find_mode(model.mixture(self.scale, self.trusted), self.mode.u, 1e-3)
-            return self.shares @ model.posterior(mode.mixture.mass(mode.u))
+            return model.average_posterior(mode.mixture.mass(mode.u), self.shares)
 
         rivals = [masses(self.model.with_noise(noise)) for noise in self.model.sample.rivals]
         return np.reshape(rivals, (-1, self.model.detail.shape[1])) - masses(self.model)

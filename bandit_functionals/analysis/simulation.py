@@ -5,22 +5,79 @@
 # %% auto #0
 __all__ = ['FittedBandit']
 
-# %% ../../nbs/analysis/10_simulation.ipynb #c54fcc29
-from dataclasses import replace
+# %% ../../nbs/analysis/10_simulation.ipynb #7fcb8be8
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
+from scipy.linalg import solve_triangular
 
 from .analyze import Analysis
+from .beliefs import Belief
 from ..core.bandits import Arms, Bandit
 from ..core.checks import Floats, Ints
 from ..core.summaries import Summary
 from ..core.tables import Table
 from ..mixture.grids import SLICES
 from ..mixture.likelihoods import Levels, Measurements, Noise
+from ..mixture.populations import Candidate, Model
+from ..mixture.samples import Sample, as_sample
+from ..mixture.smooth import find_mode
+
+# %% ../../nbs/analysis/10_simulation.ipynb #66e86510
+@dataclass(frozen=True, repr=False, eq=False)
+class _Rehearsal(Analysis):
+    """The analysis of a simulated table."""
+
+    laws: tuple[Noise, ...] = ()  # of measurements: the true one, then its rivals
+    quick: bool = False
+
+    @cached_property
+    def _unstratified(self) -> Sample:
+        sample = as_sample(self.table)
+        return replace(sample, noise=self.laws[0], rivals=self.laws[1:]) if self.laws else sample
+
+    @cached_property
+    def beliefs(self) -> list[Belief]:
+        if not self.quick:
+            return super().beliefs
+        model = Model.of(self.sample)
+        return [Belief(Candidate(model, model.fit()))]
+
+
+def _repeats(count: Ints) -> float:
+    """How many differences a fit of the noise would draw on."""
+    return float(np.clip(np.minimum(count - 1, 20).sum(), 1, 20_000))
+
+# %% ../../nbs/analysis/10_simulation.ipynb #31ca9913
+def _plausible(beliefs: list[Belief], rng: Generator) -> tuple[Model, Floats]:
+    """A model and its masses, drawn from the posterior."""
+    chances = np.array([belief.population.chance for belief in beliefs])
+    population = beliefs[rng.choice(len(beliefs), p=chances / chances.sum())].population
+    model, fit = population.model, population.fit
+    at = rng.choice(len(fit.modes), p=fit.weights)
+    mode = fit.modes[at]
+    # Rivals lie two standard errors off, so a chance of an eighth each gives the right variance.
+    if (rival := rng.integers(8)) < len(model.sample.rivals):
+        model = model.with_noise(model.sample.rivals[rival])
+        mode = find_mode(model.mixture(fit.scales[at], mode.mixture.counts.sum()), mode.u)
+    normal = rng.standard_normal(len(mode.u))
+    step = solve_triangular(mode.factor.T, normal)
+    while mode.mixture.objective(mode.u + step) < mode.objective - normal @ normal / 2 - 2:
+        step *= 0.8
+    return model, mode.mixture.mass(mode.u + step)
+
+
+def _draw_from(model: Model, mass: Floats, n: int, rng: Generator) -> Floats:
+    edges, mass = model.grid.edges[::SLICES], mass.reshape(model.base.shape).sum(axis=1)
+    start, width = np.append(model.lumps, edges[:-1]), np.append(0 * model.lumps, np.diff(edges))
+    place = rng.choice(len(mass), n, p=mass)
+    return np.asarray(start[place] + width[place] * rng.random(n))
 
 # %% ../../nbs/analysis/10_simulation.ipynb #33170851
-_MOST_VALUES = 8  # of an arm
+_MOST_SIMULATED = 25_000  # arms; a larger table is analysed as these, counted more than once
 
 
 class FittedBandit(Bandit):
@@ -38,16 +95,8 @@ class FittedBandit(Bandit):
         super().__init__(self._draw, self._pull)
 
     def _draw(self, n: int, rng: Generator) -> Floats:
-        starts, widths, masses = [], [], []
-        for belief in self.analysis.beliefs:
-            model, edges = belief.model, belief.model.grid.edges[::SLICES]
-            starts += [model.lumps, edges[:-1]]
-            widths += [0 * model.lumps, np.diff(edges)]
-            mass = belief.population.fit.mass.reshape(model.base.shape).sum(axis=1)
-            masses.append(mass * belief.population.chance)
-        start, width, mass = map(np.concatenate, (starts, widths, masses))
-        place = rng.choice(len(mass), n, p=mass / mass.sum())
-        return np.asarray(start[place] + width[place] * rng.random(n))
+        likeliest = self.analysis.beliefs[0].population
+        return _draw_from(likeliest.model, likeliest.fit.mass, n, rng)
 
     def _pull(self, arms: Floats, rng: Generator) -> Floats:
         return self.sample(arms, np.ones(len(arms), np.int64), rng).mean
@@ -64,19 +113,56 @@ class FittedBandit(Bandit):
         mean = rng.normal(arms, np.sqrt(variance / count))
         return Summary(count, mean, squares, -np.inf, np.inf, boolean=False)
 
-    def record(self, n_arms: int, pulls: int, rng: Generator) -> Table:
-        """A table of `n_arms` new arms with `pulls` pulls each."""
-        arms, pilot = self._draw(n_arms, rng), self.analysis.table
-        if isinstance(self.noise, Levels):
-            return self._tallied(self.noise, arms, pulls, rng)
-        sd = np.sqrt(self.noise.variance(arms))
-        if pilot.se is None and pulls <= _MOST_VALUES:
-            table = Table.from_values(rng.normal(arms[:, None], sd[:, None], (n_arms, pulls)))
+    def _laws(self, count: Ints) -> tuple[Noise, ...]:
+        """The normal noise of simulated measurements, and its rivals in a table of these counts."""
+        knots = self.analysis.beliefs[0].model.grid.centres
+        true, skews = self.noise.variance(knots), np.zeros(len(knots))
+        doubt = np.sqrt(_repeats(self.analysis.table.count) / _repeats(count))
+        fitted = self.analysis.sample
+        ratios = [rival.variance(knots) / fitted.noise.variance(knots) for rival in fitted.rivals]
+        shifts = [doubt * np.log(ratio) for ratio in ratios]
+        return tuple(
+            Measurements(knots, true * np.exp(np.clip(shift, -3, 3)), skews)
+            for shift in [0, *shifts]
+        )
+
+    def variance_doubt(self, pulls: int) -> float:
+        """The relative error of the pilot's variance for a mean of this many pulls, up to 0.7.
+
+        It rests on no model, and so it heeds heavy tails.
+        """
+        pilot = self.analysis.table
+        noise = pilot.summary.variance if pilot.se is None else pilot.se**2
+        noise = np.where(np.isnan(noise), self.analysis.sample.pooled, noise)
+        terms = noise / pulls
+        if self.analysis.target == "population":
+            terms = terms + np.square(pilot.mean - pilot.mean.mean()) - noise / pilot.count
+        error = terms.std() / np.sqrt(len(terms))
+        return float(error / max(terms.mean(), error / 0.7)) if error else 0.0
+
+    def rehearse(
+        self, n_arms: int, pulls: int, rng: Generator, *, quick: bool = False, doubt: bool = False
+    ) -> Analysis:
+        """The analysis of `n_arms` new arms with `pulls` pulls each.
+
+        With `doubt` they come from a population that the pilot allows, and not from the likeliest.
+        """
+        pilot, laws = self.analysis.table, tuple[Noise, ...]()
+        size = min(n_arms, _MOST_SIMULATED)
+        source = self
+        if doubt:
+            model, mass = _plausible(self.analysis.beliefs, rng)
+            arms, source = _draw_from(model, mass, size, rng), copy(self)
+            source.noise = model.sample.noise if model.sample.rivals else self.noise
         else:
-            # So many values leave no doubt about the noise, and their averages are enough.
-            se = (sd if pilot.se is None else rng.choice(pilot.se, n_arms)) / np.sqrt(pulls)
-            seen = rng.normal(arms, se)
-            if pilot.se is None:
-                se = np.sqrt(self.noise.variance(seen) / pulls)
-            table = Table.from_estimates(seen, se)
-        return replace(table, bounds=pilot.bounds)
+            arms = self._draw(size, rng)
+        if isinstance(self.noise, Levels):
+            table = self._tallied(self.noise, arms, pulls, rng)
+        elif pilot.se is not None:
+            se = rng.choice(pilot.se, size) / np.sqrt(pulls)
+            table = Table.from_estimates(rng.normal(arms, se), se)
+        else:
+            table = Table(np.arange(size), source.sample(arms, np.full(size, pulls), rng))
+            laws = source._laws(table.count)
+        table = replace(table, bounds=pilot.bounds)
+        return _Rehearsal(table, self.analysis.target, n_arms / size, laws, quick)

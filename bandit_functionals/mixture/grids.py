@@ -26,6 +26,8 @@ class Grid:
 
     position: Floats  # v at the middle of each cell
     edges: Floats  # of the slices
+    centre: float  # of the straightened hidden means
+    spread: float
 
     @staticmethod
     def of(sample: Sample) -> "Grid":
@@ -36,14 +38,22 @@ class Grid:
             near = noise.straighten(centre + spread * np.array([-1.0, 1.0]))
             centre, spread = near.mean(), np.ptp(near) / 2
         else:
-            slack = 2 * np.sqrt(sample.pooled / sample.weight)
+            # A little lopsided, so that rounding never has to choose between mirror images.
+            slack = 2 * np.sqrt(sample.pooled / sample.distinct_weight)
             lowest = min(np.min(sample.mean + slack) - 2 * spread, centre - 6 * spread)
-            highest = max(np.max(sample.mean - slack) + 2 * spread, centre + 6 * spread)
+            highest = max(np.max(sample.mean - slack) + 2 * spread, centre + 6.1 * spread)
             ends = np.clip([lowest, highest], *sample.bounds)
         first, last = 2 * np.arcsinh((ends - centre) / spread / 2)
         v = np.linspace(first, last, CELLS * SLICES + 1)
         edges = np.clip(noise.bend(centre + 2 * spread * np.sinh(v / 2)), *sample.bounds)
-        return Grid(v[SLICES // 2 :: SLICES], edges)
+        return Grid(v[SLICES // 2 :: SLICES], edges, centre, spread)
+
+    def slice_width(self, place: Floats) -> Floats:
+        """The width of the slice nearest to each straightened `place`, on that scale."""
+        ends = 2 * self.spread * np.sinh(self.position[[0, -1]] / 2)
+        gaps = np.clip(place - self.centre, *ends) / (2 * self.spread)
+        stride = (self.position[1] - self.position[0]) / SLICES
+        return np.asarray(np.sqrt(1 + np.square(gaps)) * (stride * self.spread))
 
     @cached_property
     def points(self) -> Floats:
@@ -74,6 +84,18 @@ class Grid:
             below = ndtr((edges - centre) / spread)
         return np.asarray(0.995 * np.diff(below) / np.ptp(below) + 0.005 / CELLS)
 
+# %% ../../nbs/mixture/04_grids.ipynb #ff0f48ac
+def _numbered(*columns: Floats | Ints) -> Ints:
+    """A number from 0 for each distinct row of these columns of whole numbers."""
+    key, size = np.zeros(len(columns[0]), np.int64), 1
+    for column in columns:
+        if (span := int(column.max() - (least := column.min())) + 1) > 1:
+            key += (column - least).astype(np.int64) * size
+            size *= span
+    if size > 4 * len(key):
+        return np.unique(key, return_inverse=True)[1]
+    return np.asarray((np.cumsum(np.bincount(key) > 0) - 1)[key])
+
 # %% ../../nbs/mixture/04_grids.ipynb #4d34f7a2
 @dataclass(frozen=True)
 class Patterns:
@@ -91,26 +113,27 @@ class Patterns:
         """Merge the arms of a sample."""
         noise = sample.noise
         place, edges = noise.straighten(sample.mean), noise.straighten(grid.edges)
-        finest = np.interp(place, edges[:-1], np.diff(edges)) / 2
-        unit_error = noise.error(sample.mean, np.ones(1))
-        weight = np.minimum(sample.weight, (unit_error / finest) ** 2)
+        finest, unit_error = grid.slice_width(place) / 2, noise.error(sample.mean, np.ones(1))
+        most, weight = np.square(unit_error / finest), sample.distinct_weight
+        if (sharp := most < weight).any():
+            weight = np.minimum(weight, most)
         ruler, error = np.ptp(edges), unit_error / np.sqrt(weight)
         classes = np.log(weight / weight.max()) / np.log(1.2)
         # With many weights there are many patterns, and each can afford to be coarser.
         coarse = 2 if classes.min() < -12 else 1
-        step = np.floor(np.log2(np.maximum(coarse * error / 6, finest) / ruler))
-        key = sample.stratum
-        for part in (classes / coarse, step, (place - edges[0]) / ruler / 2**step):
-            whole = np.rint(part - np.rint(part.min())).astype(np.int64)
-            key = key * (whole.max() + 1) + whole
-        _, first, of_arm = np.unique(key, return_index=True, return_inverse=True)
-        count, total = np.bincount(of_arm).astype(float), np.bincount(of_arm, weight)
+        step = np.frexp(np.maximum(error * (coarse / 6), finest) / ruler)[1] - 1
+        bins = np.ldexp((place - edges[0]) / ruler, -step)
+        # Averages on a lattice fall on round numbers, so the edges of the bins must not.
+        of_arm = _numbered(np.floor(bins + 0.4871), step, np.rint(classes / coarse), sample.stratum)
+        count = np.bincount(of_arm).astype(float)
+        stratum = np.zeros(len(count), np.int64)
+        if len(sample.strata) > 1:
+            stratum[of_arm] = sample.stratum
+        total = count * weight if len(weight) == 1 else np.bincount(of_arm, weight)
         mean = np.bincount(of_arm, weight * sample.mean) / total
-        return Patterns(
-            mean, total / count, sample.stratum[first], count, of_arm, weight < sample.weight
-        )
+        return Patterns(mean, total / count, stratum, count, of_arm, sharp)
 
     @cached_property
     def blurred(self) -> Floats:
         """How many arms of each pattern are not sharp."""
-        return np.bincount(self.of_arm, ~self.sharp).astype(float)
+        return self.count - np.bincount(self.of_arm[self.sharp], minlength=len(self.count))

@@ -114,6 +114,8 @@ class Levels(Noise):
         return np.asarray(self.low + (self.high - self.low) * unit)
 
     def error(self, mean: Floats, weight: Floats) -> Floats:
+        if len(self._steps) == 2:
+            return np.ones_like(mean) * (0.5 / np.sqrt(weight))
         knots = np.linspace(0, 1, 33)
         dispersion: Floats = np.interp(self._unit(mean), knots, self._dispersion(knots))
         return np.sqrt(dispersion / weight) / 2
@@ -151,6 +153,8 @@ class Measurements(Noise):
     kurtosis_between: float = 0.0
 
     def variance(self, x: Floats) -> Floats:
+        if not np.ptp(self.variances):
+            return np.full(np.shape(x), self.variances[0])
         return np.interp(x, self.knots, self.variances)
 
     def _log_density(self, z: Floats, weight: Floats, x: Floats) -> Floats:

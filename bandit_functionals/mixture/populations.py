@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import softmax
 
-from ..core.checks import Floats, Ints
+from ..core.checks import Floats
 from .grids import CELLS, SLICES, Grid, Patterns
 from .likelihoods import Levels, Noise
 from .samples import Sample
@@ -55,7 +55,7 @@ class Model:
         detail, offset = grid.likelihood(sample.noise, patterns)
         detail /= SLICES
         base = [len(part) / len(sample) * grid.expected_mass(part) for part in sample.strata]
-        trend = [v / 2, v * v / 4] + [np.ones(CELLS)] * (len(base) > 1)
+        trend = [1.5 * v, 0.75 * v * v] + [np.ones(CELLS)] * (len(base) > 1)
         if isinstance(sample.noise, Levels):
             unit = (grid.centres - sample.bounds[0]) / np.ptp(sample.bounds)
             for column in np.log(np.clip([unit, 1 - unit], 1e-15, 1)) / 2:
@@ -106,14 +106,13 @@ class Model:
     def _in_stratum(self) -> Floats:
         return np.eye(self.base.shape[1])[self.patterns.stratum]
 
-    @cached_property
-    def _starts(self) -> Ints:
-        """The first column of `detail` for each place."""
-        return np.append(np.arange(len(self.lumps)), len(self.lumps) + SLICES * np.arange(CELLS))
-
     def gather(self, detail: Floats) -> Floats:
         """Add slices up into cells, and give each stratum its own copy of the places."""
-        places = np.add.reduceat(detail, self._starts, axis=1)
+        lumps = len(self.lumps)
+        cells = detail[:, lumps:].reshape(-1, CELLS, SLICES) @ np.ones(SLICES)
+        places = np.hstack([detail[:, :lumps], cells])
+        if self.base.shape[1] == 1:
+            return places
         return (places[:, :, None] * self._in_stratum[:, None, :]).reshape(len(detail), -1)
 
     @cached_property
@@ -151,11 +150,20 @@ class Model:
         """The fits at each scale of bends."""
         return fit_smooth(*self._parts(min(len(self.sample), MOST_ARMS)), SCALES, tolerance=0.01)
 
+    def _spread(self, mass: Floats) -> Floats:
+        """For each stratum, the `mass` of the place that each lump and slice belongs to."""
+        sizes = np.repeat([1, SLICES], [len(self.lumps), CELLS])
+        return mass.reshape(self.base.shape).repeat(sizes, axis=0).T
+
     def posterior(self, mass: Floats) -> Floats:
         """For each pattern, the chance of each lump and slice, if the places have this `mass`."""
-        sizes = np.diff(self._starts, append=self.detail.shape[1])
-        prior = mass.reshape(self.base.shape).repeat(sizes, axis=0).T[self.patterns.stratum]
+        prior = self._spread(mass)[self.patterns.stratum]
         return self.detail * prior / (self.likelihood @ mass)[:, None]
+
+    def average_posterior(self, mass: Floats, shares: Floats) -> Floats:
+        """`shares @ self.posterior(mass)`, without the matrix."""
+        weights = self._in_stratum.T * (shares / (self.likelihood @ mass))
+        return np.asarray((weights @ self.detail * self._spread(mass)).sum(axis=0))
 
 # %% ../../nbs/mixture/05_populations.ipynb #4680c4ca
 LUMP_GAIN, LUMP_PRICE = 0.5, 3.5

@@ -81,7 +81,7 @@ def _variance_curve(
 def _designs(grid: Grid, low: float, high: float) -> list[Floats]:
     """Log-variance as a constant, a line, a power of the way to `low` and `high`, or a curve."""
     level, v = np.full((CELLS, 1), 10.0), grid.position
-    middle = grid.centres[np.abs(v).argmin()]
+    middle = np.interp(0, v, grid.centres)
     ways = [
         2 * np.log(np.clip((grid.centres - end) / (middle - end or np.inf), 0.02, 50))
         for end in (low, high)

@@ -42,22 +42,34 @@ class Sample:
         return [self[self.stratum == number] for number in range(size)] if size > 1 else [self]
 
     @cached_property
+    def distinct_weight(self) -> Floats:
+        """The weights, or just one if they are all equal, which saves passes over a large table."""
+        return self.weight[:1] if (self.weight == self.weight[0]).all() else self.weight
+
+    @cached_property
     def moments(self) -> tuple[float, float]:
         """A first guess at the mean and the standard deviation of the hidden means."""
-        noise = self.pooled / self.weight
+        noise = self.pooled / self.distinct_weight
         centre = float(np.median(self.mean))
-        gaps = np.square(self.mean - centre)
-        variance = float(np.median(gaps + noise) or np.mean(gaps + noise))
+        gaps = self.mean - centre
+        total = np.square(gaps) + noise
+        variance = float(np.median(total) or np.mean(total))
         if variance == 0:
             return centre, abs(centre) or 1.0
         # One wild average must not set the scale.
         reach = 30 * np.sqrt(variance + noise)
-        mean = np.clip(self.mean, centre - reach, centre + reach)
+        gaps = np.clip(gaps, -reach, reach)
+        powers = [np.ones(1), gaps, np.square(gaps)]
+        if len(noise) == 1:
+            powers = [np.full(1, len(self)), *(each.sum(keepdims=True) for each in powers[1:])]
+        arms, first, second = np.broadcast_arrays(*powers)
         for _ in range(4):
             trust = variance / (variance + noise)
-            centre = float(np.average(mean, weights=trust))
-            excess = np.average(np.square(mean - centre) - noise, weights=trust**2)
-            variance = max(float(excess), variance * min(1.0, float(8 / (trust @ trust)) ** 0.5))
+            shift, squared = trust @ first / (trust @ arms), np.square(trust)
+            size = squared @ arms
+            excess = squared @ (second - 2 * shift * first + (shift**2 - noise) * arms) / size
+            variance = max(float(excess), variance * min(1.0, float(8 / size) ** 0.5))
+        centre += float(shift)
         return centre, float(np.sqrt(variance))
 
     @cached_property
@@ -68,7 +80,7 @@ class Sample:
     @cached_property
     def weights_follow_means(self) -> bool:
         """Whether the averages are correlated with the log-weights, enough to matter."""
-        if np.ptp(self._log_weight) < 0.2:
+        if len(self.distinct_weight) == 1 or np.ptp(self._log_weight) < 0.2:
             return False
         spread = self.moments[1]
         trust = 1 / np.sqrt(1 + np.exp(-self._log_weight))
@@ -105,6 +117,8 @@ def _on_lattice(table: Table) -> Ints | None:
     for steps in range(1, min(2 * len(unit) + 2, 25)):
         place = np.rint(unit * steps)
         if np.allclose(place, unit * steps, rtol=0, atol=0.02) and len(set(place)) == len(unit):
+            if len(place) == steps + 1:
+                return table.tally
             return np.asarray(table.tally @ (place[:, None] == np.arange(steps + 1)))
     return None
 

@@ -22,7 +22,16 @@ def plot_plan(advice: Plan, ax: Axes | None = None) -> Axes:
     for each in advice.curve:
         label = f"{each.n_arms:,} x {each.pulls_per_arm:,}"
         ax.annotate(label, (each.cost, each.width), (5, 5), textcoords="offset points", size=8)
-    ax.plot(advice.cost, advice.width, "o", color="C1", markersize=10, label="the plan")
+    reach = [[advice.width - advice.width_range[0]], [advice.width_range[1] - advice.width]]
+    ax.errorbar(
+        advice.cost,
+        advice.width,
+        reach,
+        fmt="C1o",
+        ms=10,
+        capsize=4,
+        label="the plan, and its range",
+    )
     if advice.adaptive_cost is not None and advice.adaptive_width is not None:
         ax.plot(advice.adaptive_cost, advice.adaptive_width, "C2D", label="adapting")
     ax.margins(0.2, 0.15)

@@ -16,8 +16,8 @@ from bandit_functionals.core.functionals import Functional
 from bandit_functionals.core.tables import Table
 from bandit_functionals.mixture.populations import Model
 from bandit_functionals.mixture.samples import as_sample
-from benchmarks.harness import ROOT, repeat, rmse
-from benchmarks.table_problems import REAL, SHAPES, available, describe
+from benchmarks.harness import ROOT, across, repeat, rmse
+from benchmarks.table_problems import REAL, SHAPES, Problem, available, describe
 
 RUNS = 25
 R_HOME = ROOT / ".tools" / "r"
@@ -101,27 +101,33 @@ def answers(
             yield at, str(method), *from_r(rows, functional)
 
 
-def run() -> pd.DataFrame:
-    rscript, rows = find_r(), []
-    for problem in available(REAL + SHAPES):
-        tables = repeat(problem.table, f"{problem.name}/peers", RUNS, jobs=1)
-        fits = fit_in_r(rscript, tables) if rscript else pd.DataFrame(columns=["run", "method"])
-        found = pd.DataFrame(
-            [
-                answer
-                for number, table in enumerate(tables)
-                for answer in answers(table, problem.functionals, fits[fits["run"] == number])
-            ],
-            columns=["at", "method", "value", "low", "high"],
+def compare(rscript: Path | None, problem: Problem) -> list[dict[str, object]]:
+    """A row for each question and method."""
+    rows = []
+    tables = repeat(problem.table, f"{problem.name}/peers", RUNS, jobs=1)
+    fits = fit_in_r(rscript, tables) if rscript else pd.DataFrame(columns=["run", "method"])
+    found = pd.DataFrame(
+        [
+            answer
+            for number, table in enumerate(tables)
+            for answer in answers(table, problem.functionals, fits[fits["run"] == number])
+        ],
+        columns=["at", "method", "value", "low", "high"],
+    )
+    for (at, method), part in found.groupby(["at", "method"]):
+        value, low, high = (part[["value", "low", "high"]] - problem.truths[at]).to_numpy().T
+        covered = np.nan if np.isnan(low).all() else np.mean((low <= 0) & (high >= 0))
+        rows.append(
+            describe(problem, at)
+            | {"method": method, "runs": RUNS}
+            | dict(zip(("rmse", "rmse_se"), rmse(value), strict=True))
+            | {"coverage": covered, "coverage_se": np.sqrt(covered * (1 - covered) / RUNS)}
+            | {"half_width": np.median(high - low) / 2}
         )
-        for (at, method), part in found.groupby(["at", "method"]):
-            value, low, high = (part[["value", "low", "high"]] - problem.truths[at]).to_numpy().T
-            covered = np.nan if np.isnan(low).all() else np.mean((low <= 0) & (high >= 0))
-            rows.append(
-                describe(problem, at)
-                | {"method": method, "runs": RUNS}
-                | dict(zip(("rmse", "rmse_se"), rmse(value), strict=True))
-                | {"coverage": covered, "coverage_se": np.sqrt(covered * (1 - covered) / RUNS)}
-                | {"half_width": np.median(high - low) / 2}
-            )
-    return pd.DataFrame(rows)
+    return rows
+
+
+def run() -> pd.DataFrame:
+    rscript = find_r()
+    found = across(compare, [(rscript, problem) for problem in available(REAL + SHAPES)])
+    return pd.DataFrame(row for rows in found for row in rows)
