@@ -272,7 +272,7 @@ def errors(problem: Problem, seed: int) -> Floats:
 
 
 def judge(problem: Problem) -> pd.DataFrame:
-    """Each of a problem's questions under the coverage standard. They share their first 400 fits."""
+    """Each of a problem's questions under the coverage standard. They share their fits."""
     case = f"{problem.name}/{problem.n_arms}"
     names = [describe(problem, at) for at in range(len(problem.functionals))]
     errors(problem, 0)  # so that the workers get the problem with its truths worked out

@@ -39,7 +39,7 @@ def climb(mixture: Mixture, start: Floats, floor: float, paid: Floats, shares: F
         fitted = likelihood @ mass
         weights, payoffs = shares / fitted, paid @ mass / fitted
         slope = (mass * (weights @ paid - (weights * payoffs) @ likelihood)) @ design
-        return mixture.counts @ np.log(fitted) - u @ u / 2, shares @ payoffs, slope
+        return float(mixture.counts @ np.log(fitted) - u @ u / 2), float(shares @ payoffs), slope
 
     u, (objective, answer, slope) = start, judge(start)
     for _ in range(25):
@@ -223,7 +223,7 @@ class Limiter:
         level, cut = ranges[0].mean(), cuts[0, int(side > 0)]
         places = [self.quantile(level, side)]
         if np.isfinite(cut):
-            places += [cut, (2 * places[0] + belief.quantiles(level, side)) / 3]
+            places += [cut, (2 * places[0] + belief.quantiles(level, side).item()) / 3]
         end = side * max(side * with_lump(x) for x in places)
         paid = belief.payoffs(influence, np.zeros(0), side)[0]
         return middle + self._reach(end - middle, paid, influence, None, side)
