@@ -73,6 +73,7 @@ def test_every_format_gives_the_same_table(read, tmp_path):
     assert [means(table) for table in tables] == [MEANS] * 8
 
 
+@pytest.mark.filterwarnings("error")
 def test_two_fitting_sheets_need_a_choice(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
         FRAME.to_excel(book, sheet_name="Old")

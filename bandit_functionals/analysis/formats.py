@@ -10,6 +10,7 @@ __all__ = ['MOST_BYTES', 'DELIMITERS', 'HEAD_BYTES', 'check_size', 'read_bytes',
 import csv
 import io
 import json
+import warnings
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -116,9 +117,12 @@ def workbook_grids(data: bytes) -> "dict[str, pd.DataFrame]":
     from python_calamine import CalamineError
 
     try:
-        sheets = pd.read_excel(
-            io.BytesIO(data), None, header=None, dtype=str, na_filter=False, engine="calamine"
-        )
+        with warnings.catch_warnings():
+            # pandas leaves this option unset, and merged ranges are not used here.
+            warnings.filterwarnings("ignore", ".*load_merged_cells", DeprecationWarning)
+            sheets = pd.read_excel(
+                io.BytesIO(data), None, header=None, dtype=str, na_filter=False, engine="calamine"
+            )
     except CalamineError as error:
         raise ValueError(f"this is not a workbook that can be read ({error})") from error
     return {
