@@ -16,7 +16,7 @@ import numpy as np
 
 from .bandits import Arms, Bandit, PullError
 from .checks import Ints, check_count
-from .chunks import CHUNK_SIZE, Batch, Workers, count_chunks, cut
+from .chunks import CHUNK_SIZE, Batch, Gathered, Workers, cut
 from .policies import Policy, Request
 from .runs import Run, stream
 from .summaries import Summary
@@ -38,7 +38,7 @@ class Keeper(Protocol):
 def _draw(run: Run, request: Request, bandit: Bandit, keeper: Keeper | None) -> Arms:
     """The arms of `request`, after drawing those that are new."""
     held = 0 if run.arms is None else len(run.arms)
-    if (new := int(request.arms.max()) + 1 - held) > 0:
+    if (new := request.span.stop - held) > 0:
         drawn = bandit.new_arms(new, stream(run.seed, run.reserve()))
         if run.arms is not None and run.arms.shape[1:] != drawn.shape[1:]:
             raise PullError(
@@ -49,42 +49,40 @@ def _draw(run: Run, request: Request, bandit: Bandit, keeper: Keeper | None) -> 
         if keeper is not None:
             keeper.drew(run, drawn)
     assert run.arms is not None
-    return run.arms[request.arms]
+    return run.arms[request.index]
 
 
 def _plan(
     run: Run, arms: Arms, bandit: Bandit, workers: Workers, chunk_size: int | None
-) -> tuple[Ints, Generator[Batch, None, None]]:
-    """The row of the request that each piece answers, and the batches that pull the pieces."""
+) -> Generator[Batch, None, None]:
+    """The batches that make the outstanding pulls."""
     wanted = run.outstanding()
-    rows = np.flatnonzero(wanted)
-    wanted = wanted[rows]
     if bandit.closed_form:
         # The work grows with the arms and not with the pulls, and is too quick to share out.
-        parts = [slice(start, start + CHUNK_SIZE) for start in range(0, len(rows), CHUNK_SIZE)]
-        return rows, (
-            Batch(part, bandit.sample(arms[rows[part]], wanted[part], stream(run.seed, number)))
+        rows = np.flatnonzero(wanted)
+        parts = [rows[start : start + CHUNK_SIZE] for start in range(0, len(rows), CHUNK_SIZE)]
+        return (
+            Batch(part, bandit.sample(arms[part], wanted[part], stream(run.seed, number)))
             for number, part in enumerate(parts, run.reserve(len(parts)))
             if not workers.stopped
         )
-    chunks = cut(rows, wanted, count_chunks(int(wanted.sum()), run.ledger.pulls, chunk_size))
-    return chunks.rows, workers.batches(arms, chunks, run.seed, run.reserve(len(chunks.edges) - 1))
+    chunks = cut(wanted, run.ledger.pulls, chunk_size)
+    return workers.batches(arms, chunks, run.seed, run.reserve(len(chunks.rows) - 1))
 
 
 def _collect(
     run: Run,
-    rows: Ints,
     batches: Generator[Batch, None, None],
     workers: Workers,
     witness: Callable[[list[tuple[Ints, Summary]]], None],
 ) -> None:
     """Record every batch that arrives, and then raise the first failure, if there was one."""
-    before, pieces, failures, arrived = run.answer, Summary.empty(len(rows)), [], []
+    before, gathered, failures, arrived = run.answer, Gathered(run.blank()), [], []
     try:
         with closing(batches):
             for batch in batches:
-                pieces.put(batch.pieces, batch.pulls)
-                arrived.append((rows[batch.pieces], batch.pulls))
+                gathered.add(batch)
+                arrived.append((batch.rows, batch.pulls))
                 if batch.failure is not None:
                     failures.append(batch.failure)
                     workers.stopped = True
@@ -96,10 +94,10 @@ def _collect(
                     failures.append(error)
                     workers.stopped = True
                 arrived = []
-        run.record(rows, pieces)
+        run.record(slice(None), gathered.total())
     finally:
         if run.answer is before:
-            run.record(rows, pieces)
+            run.record(slice(None), gathered.total())
     if failures:
         raise failures[0]
 
@@ -188,7 +186,7 @@ def drive(
             with _progress_bar(run.seen().pulls, policy.limits.budget, progress) as count_pulls:
                 while run.request is not None:
                     arms = _draw(run, run.request, bandit, keeper)
-                    _collect(run, *_plan(run, arms, bandit, workers, chunk_size), workers, witness)
+                    _collect(run, _plan(run, arms, bandit, workers, chunk_size), workers, witness)
                     run.advance(policy)
                     if keeper is not None:
                         keeper.stepped(run)

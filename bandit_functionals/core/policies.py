@@ -8,6 +8,7 @@ __all__ = ['State', 'Report', 'Request', 'Policy', 'Estimator']
 # %% ../../nbs/core/07_policies.ipynb #64495286
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -41,15 +42,27 @@ class Request:
     @classmethod
     def of(cls, arms: ArrayLike, count: ArrayLike, chance: Floats | None = None) -> "Request":
         """Ask for `count` pulls of each arm, or of all alike. Arms that need none are left out."""
-        numbers = np.asarray(arms, dtype=np.int64)
-        counts = np.broadcast_to(np.asarray(count, dtype=np.int64), numbers.shape)
-        keep = slice(None) if (counts > 0).all() else counts > 0
+        numbers, wanted = np.asarray(arms, dtype=np.int64), np.asarray(count, dtype=np.int64)
+        counts = np.broadcast_to(wanted, numbers.shape)
+        keep = slice(None) if (wanted > 0).all() else counts > 0
         return cls(numbers[keep], counts[keep], None if chance is None else chance[keep])
 
     @classmethod
     def fresh(cls, ledger: Ledger, n_arms: int, count: int) -> "Request":
         """Ask for `n_arms` new arms, with `count` pulls each."""
         return cls.of(np.arange(len(ledger), len(ledger) + n_arms), count)
+
+    @cached_property
+    def span(self) -> range:
+        """The numbers from the lowest of `arms` to the highest."""
+        return range(self.arms.min(), self.arms.max() + 1) if len(self.arms) else range(0)
+
+    @cached_property
+    def index(self) -> Ints | slice:
+        """`arms`, as a slice if they are consecutive, so that indexing by them copies nothing."""
+        if len(self.span) == len(self.arms) and (self.arms[1:] > self.arms[:-1]).all():
+            return slice(self.span.start, self.span.stop)
+        return self.arms
 
 # %% ../../nbs/core/07_policies.ipynb #bb9cf141
 State: TypeAlias = dict[str, Any]
@@ -60,6 +73,7 @@ class Policy(ABC, Generic[Report]):
     """A sequential sampling rule, with what it concludes."""
 
     limits: Limits
+    reads_answer = True  # False if `step` ignores its `answer`, which then need not be copied
 
     @property
     def name(self) -> str:

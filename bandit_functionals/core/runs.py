@@ -92,6 +92,13 @@ def _differ(old: Arms, new: Arms) -> bool:
         return old is not new
     return any(map(differ, old.flat, new.flat)) if old.dtype == object else differ(old, new)
 
+# %% ../../nbs/core/08_runs.ipynb #f1b27e4a
+@dataclass(kw_only=True)
+class _LastRows(Summary):
+    """A view of the last rows of `ledger`."""
+
+    ledger: Ledger
+
 # %% ../../nbs/core/08_runs.ipynb #b1b39260
 @dataclass
 class Run:
@@ -161,10 +168,28 @@ class Run:
         """The pulls still wanted from each arm of the request."""
         if self.request is None:
             return np.zeros(0, np.int64)
-        wanted = self.request.count - self.answer.count
+        wanted = self.request.count
+        if self.answer.count.any():
+            wanted = wanted - self.answer.count
         if self.ledger.lost.size:
-            wanted[np.isin(self.request.arms, self.ledger.lost)] = 0
+            wanted = np.where(np.isin(self.request.arms, self.ledger.lost), 0, wanted)
         return wanted
+
+    def _answered(self) -> bool:
+        if self.request is None or self.ledger.lost.size:
+            return not self.outstanding().any()
+        # The first row mostly settles it, which spares a pass over millions.
+        wanted, made = self.request.count, self.answer.count
+        return all(np.array_equal(wanted[rows], made[rows]) for rows in (slice(1), slice(None)))
+
+    def blank(self) -> Summary:
+        """An empty answer to the request, to fill in and `record`."""
+        index = self.request and self.request.index
+        if not isinstance(index, slice) or index.start != len(self.ledger):
+            return Summary.empty(len(self.answer))
+        ledger = self.ledger.grown(index.stop)
+        rows = ledger[index]
+        return _LastRows(rows.count, rows.mean, rows.squares, ledger=ledger)
 
     def record(self, rows: Ints | slice, pulls: Summary) -> None:
         """Take `pulls` as answers to these rows of the request. A row may come more than once."""
@@ -179,11 +204,13 @@ class Run:
 
     def advance(self, policy: Policy[Any]) -> Request | None:
         """The request that awaits pulls, after stepping the policy if the last is answered."""
-        while not self.finished and not self.outstanding().any():
+        while not self.finished and self._answered():
             self._close_round()
             check_scale(self.ledger.low, self.ledger.high)
             mine = self.owner == policy.name
             state, answer = (self.state, self.answer) if mine else ({}, Summary.empty(0))
+            if isinstance(answer, _LastRows) and policy.reads_answer:
+                answer = deepcopy(answer[:])  # the policy may keep it, and the ledger will change
             rng = stream(self.seed, self.streams)
             state, request = policy.step(state, self.ledger, answer, rng)
             if request is not None and (breach := self.breach(policy.limits, request)):
@@ -202,7 +229,7 @@ class Run:
         ledger, pulls = self.ledger, int(request.count.sum())
         arms = deepest = 0
         if limits.arm_cost or limits.max_arms or limits.max_pulls_per_arm:
-            before = np.pad(ledger.count, (0, self._size(request) - len(ledger)))[request.arms]
+            before = np.pad(ledger.count, (0, self._size(request) - len(ledger)))[request.index]
             arms = int(np.count_nonzero(ledger.count) + np.count_nonzero(before == 0))
             deepest = int((before + request.count).max(initial=0))
         rounds = ledger.rounds + 1
@@ -213,19 +240,23 @@ class Run:
         if self.request is None or not (self.answer.count.any() or self.ledger.lost.size):
             return self.ledger
         ledger = self.ledger.grown(self._size(self.request))
-        ledger.put(self.request.arms, ledger[self.request.arms] + self.answer)
+        ledger.put(self.request.index, ledger[self.request.index] + self.answer)
         ledger.pulls += int(self.answer.count.sum())
         return ledger
 
     def _size(self, request: Request) -> int:
-        return max(len(self.ledger), int(request.arms.max(initial=-1)) + 1)
+        return max(len(self.ledger), request.span.stop)
 
     def _close_round(self) -> None:
         if self.request is None:
             return
-        arms, size = self.request.arms, self._size(self.request)
-        ledger = self.ledger if size == len(self.ledger) else self.ledger.grown(size)
-        merged = ledger[arms] + self.answer if ledger.count[arms].any() else self.answer
+        arms, size = self.request.index, self._size(self.request)
+        if isinstance(self.answer, _LastRows):
+            ledger = self.answer.ledger
+        else:
+            ledger = self.ledger if size == len(self.ledger) else self.ledger.grown(size)
+        fresh = self.request.span.start >= len(self.ledger) or not ledger.count[arms].any()
+        merged = self.answer if fresh else ledger[arms] + self.answer
         totals = ledger.pulls + int(self.answer.count.sum()), ledger.rounds + 1
 
         def write() -> None:

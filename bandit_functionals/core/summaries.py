@@ -13,6 +13,22 @@ import numpy as np
 
 from .checks import Bools, Floats, Ints
 
+# %% ../../nbs/core/03_summaries.ipynb #8990a0e8
+def _sums(numbers: Floats, starts: Ints, count: Ints, first: Floats) -> tuple[Floats, Floats]:
+    """For each arm, the sum of its pulls less its `first`, and the sum of their squares."""
+    if (deepest := count.max()) > 8:
+        gaps = np.repeat(first, count)
+        np.subtract(numbers, gaps, out=gaps)
+        return np.add.reduceat(gaps, starts), np.add.reduceat(np.square(gaps, out=gaps), starts)
+    total, squares = np.zeros(len(count)), np.zeros(len(count))
+    for place in range(1, deepest):
+        gaps = numbers[place:].take(starts, mode="clip")
+        gaps -= first
+        gaps[count <= place] = 0
+        total += gaps
+        squares += np.square(gaps, out=gaps)
+    return total, squares
+
 # %% ../../nbs/core/03_summaries.ipynb #12b71c3e
 @dataclass
 class Summary:
@@ -40,11 +56,9 @@ class Summary:
             return summary
         numbers = values.astype(float, copy=False)
         starts = np.cumsum(count) - count
-        first = numbers[starts]
-        gaps = np.repeat(first, count)
-        np.subtract(numbers, gaps, out=gaps)
-        total = np.add.reduceat(gaps, starts)
-        squares = np.add.reduceat(np.square(gaps, out=gaps), starts) - total * total / count
+        first = numbers.take(starts)
+        total, squares = _sums(numbers, starts, count, first)
+        squares -= total * total / count
         span = float(numbers.min()), float(numbers.max())
         return Summary(
             count, first + total / count, np.maximum(squares, 0), *span, values.dtype == bool
@@ -101,10 +115,6 @@ class Ledger(Summary):
 
     def grown(self, n_arms: int) -> Self:
         """A copy with `n_arms` arms, of which the new ones have no pulls."""
-        extra = (0, n_arms - len(self))
-        return replace(
-            self,
-            count=np.pad(self.count, extra),
-            mean=np.pad(self.mean, extra),
-            squares=np.pad(self.squares, extra),
-        )
+        ledger = replace(self.empty(n_arms), pulls=self.pulls, rounds=self.rounds, lost=self.lost)
+        ledger.put(slice(len(self)), self)
+        return ledger
