@@ -25,8 +25,19 @@ from bandit_functionals.estimators.shapes import (
     shape_of,
     split_line,
 )
+from ..mixture.lumps import lumpiness
 
-# %% ../../nbs/estimators/23_intervals.ipynb #7354fb82
+# %% ../../nbs/estimators/23_intervals.ipynb #7e3a85e7
+def _boxes(scorer: Scorer, shapes: Shapes, weights: dict[float, float]) -> Scored:
+    """A weighted sum of the masses within so many resolutions of each jump, times its size."""
+    width, size = scorer.resolution(shapes.knots), np.abs(shapes.jumps)
+    knots = np.concatenate(
+        [shapes.knots + side * half * width for half in weights for side in (-1, 1)]
+    )
+    jumps = np.vstack([side * weight * size for weight in weights.values() for side in (1, -1)])
+    return scorer.score(Shapes(knots, jumps, 0 * jumps))
+
+
 def checks(scorer: Scorer, shapes: Shapes, main: Scored) -> dict[str, Scored]:
     """Three measures of what the top rung has left unresolved."""
     found = {"wide": main.plus(scorer.score(shapes, widen=2), -1)}
@@ -34,13 +45,7 @@ def checks(scorer: Scorer, shapes: Shapes, main: Scored) -> dict[str, Scored]:
     if quarter < len(scorer.depths) - 1:
         found["cut"] = main.plus(scorer.score(shapes, quarter), -1)
     if shapes.jumps.any():
-        width, size = scorer.resolution(shapes.knots), np.abs(shapes.jumps)
-        boxes = {0.5: 1, 2: -21 / 64, 4: 5 / 128}  # half-width: weight
-        knots = np.concatenate(
-            [shapes.knots + side * half * width for half in boxes for side in (-1, 1)]
-        )
-        jumps = np.vstack([side * weight * size for weight in boxes.values() for side in (1, -1)])
-        found["lump"] = scorer.score(Shapes(knots, jumps, 0 * jumps))
+        found["lump"] = _boxes(scorer, shapes, {0.5: 1, 2: -21 / 64, 4: 5 / 128})
     return found
 
 # %% ../../nbs/estimators/23_intervals.ipynb #895f49cf
@@ -73,7 +78,12 @@ def _lump_allowance(
 
 
 def band(
-    scorer: Scorer, shapes: Shapes, z: float, slope: float = 0.0, level: float | None = None
+    scorer: Scorer,
+    shapes: Shapes,
+    z: float,
+    slope: float = 0.0,
+    level: float | None = None,
+    lumpy: float = 0.0,
 ) -> Band:
     """Limits on the mean of each payoff plus a line of this slope, at `z` standard errors."""
     main = scorer.score(shapes)
@@ -95,6 +105,10 @@ def band(
             excess = signs * check.mean - ((0.6 if name == "wide" else 2) + (1.96 - z)) * noise
             allowance = np.maximum(allowance, 1.7 * excess)
             roughness = np.maximum(roughness, np.abs(check.mean) / np.maximum(noise, 0.4 * error))
+    if lumpy:
+        near = _boxes(scorer, shapes, {1: 1})
+        allowance = np.maximum(allowance, lumpy * 0.6 * (near.mean + near.error))
+        roughness = np.maximum(roughness, 4 * lumpy)
     low, high = main.mean + signs * (margin + allowance)
     return Band(main.mean, error, low, high, roughness)
 
@@ -155,9 +169,12 @@ class Reader:
     def z(self) -> float:
         return float(ndtri((1 + self.confidence) / 2))
 
-    def cdf(self, x: Floats, level: float) -> Band:
+    def _lumpiness(self, x: float) -> float:
+        return lumpiness(self.scorer.model, x, float(self.scorer.resolution(np.array(x))))
+
+    def cdf(self, x: Floats, level: float, lumpy: float = 0.0) -> Band:
         """The band of the CDF at x, for finding the quantile of this level."""
-        found = band(self.scorer, Shapes.below(x), self.z, level=level)
+        found = band(self.scorer, Shapes.below(x), self.z, level=level, lumpy=lumpy)
         return found._replace(low=found.low - self.lost, high=found.high + self.lost)
 
     def quantile(self, level: float) -> Focus:
@@ -171,11 +188,12 @@ class Reader:
             (model.edges[[0, -1]] - guess + [-3 * resolution, 3 * resolution]) / scale
         )
         x = guess + scale * np.sinh(np.linspace(ends[0], ends[1], 17))
-        cdf = self.cdf(x, level)
+        lumpy = self._lumpiness(guess)
+        cdf = self.cdf(x, level, lumpy)
         brackets = np.unique(np.clip(_brackets(cdf, level), 0, len(x) - 2))
         extra = np.linspace(x[brackets], x[brackets + 1], 6)[1:-1].ravel()
         x, order = np.unique(np.append(x, extra), return_index=True)
-        cdf = Band(*np.hstack([cdf, self.cdf(extra, level)])[:, order])
+        cdf = Band(*np.hstack([cdf, self.cdf(extra, level, lumpy)])[:, order])
 
         below, root, above = _brackets(cdf, level)
         value = float(np.clip(_crossing(x, cdf.value - level, root), *model.edges[[0, -1]]))
@@ -193,9 +211,9 @@ class Reader:
         model = self.scorer.model
         shape = shape_of(payoff, breaks, model)
         rest, slope = split_line(shape, model)
-        value, error, low, high, roughness = map(
-            float, np.ravel(band(self.scorer, rest, self.z, slope))
-        )
+        lumpy = max(map(self._lumpiness, shape.knots[shape.jumps[:, 0] != 0]), default=0)
+        limits = band(self.scorer, rest, self.z, slope, lumpy=lumpy)
+        value, error, low, high, roughness = map(float, np.ravel(limits))
         line = slope and slope * self.scorer.first_averages(rest.origin).mean
         modelled = model.mass @ model.average(shape.smoothed, np.zeros(1))
         value = blend(value, error, (tapered(self.scorer, rest) + line).item(), modelled.item())

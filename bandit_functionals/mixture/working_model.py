@@ -16,7 +16,7 @@ from ..core.checks import Floats
 from ..core.summaries import Summary
 from .outlines import Outline, next_outline, normal_scores, stretch
 from .quasi import QuasiLikelihood, find_walls, fit_variance, group_arms
-from .smooth import fit_smooth, matern_basis
+from .smooth import Mode, fit_smooth, matern_basis
 
 # %% ../../nbs/mixture/10_working_model.ipynb #f5297aad
 def _grid(
@@ -49,6 +49,7 @@ class WorkingModel:
     walls: dict[float, float]
     two_valued: bool
     outline: Outline  # where the next fit starts
+    mode: Mode  # the fit at the likeliest scale of roughness
 
     @property
     def edges(self) -> Floats:
@@ -117,14 +118,12 @@ def fit_model(seen: Summary, outline: Outline, focus: Sequence[float], depth: in
     trend = np.column_stack([z, z**2 / 3, z**3 / 15, z**4 / 60, *np.multiply(near_walls, 0.5)])
     rough = matern_basis(position, length=2.5, smoothness=3.5, size=18)
     groups, base = group_arms(seen, noise), np.log(np.diff(scores)) - z**2 / 2
-    mass = fit_smooth(
-        groups.likelihood, groups.arms, base, trend, rough, SCALES, tolerance=0.02
-    ).mass
+    fit = fit_smooth(groups.likelihood, groups.arms, base, trend, rough, SCALES, tolerance=0.02)
+    mass = fit.mass
 
     if not two_valued:
         v = stretch(middles, outline)
         waves = matern_basis(v, length=3, smoothness=2.5, size=8)
         variance = fit_variance(groups, noise, mass, np.column_stack([v, *near_walls, waves]))
-    return WorkingModel(
-        noise, mass, walls, two_valued, next_outline(outline, edges, mass, variance)
-    )
+    following = next_outline(outline, edges, mass, variance)
+    return WorkingModel(noise, mass, walls, two_valued, following, fit.modes[fit.weights.argmax()])
