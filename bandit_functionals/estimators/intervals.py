@@ -29,8 +29,9 @@ from ..mixture.lumps import lumpiness
 
 # %% ../../nbs/estimators/23_intervals.ipynb #7e3a85e7
 def _boxes(scorer: Scorer, shapes: Shapes, weights: dict[float, float]) -> Scored:
-    """A weighted sum of the masses within so many resolutions of each jump, times its size."""
-    width, size = scorer.resolution(shapes.knots), np.abs(shapes.jumps)
+    """A weighted sum of the masses within so many resolutions of each knot, times its size."""
+    width = scorer.resolution(shapes.knots)
+    size = np.abs(shapes.jumps) + np.abs(shapes.bends) * width[:, None] / 2
     knots = np.concatenate(
         [shapes.knots + side * half * width for half in weights for side in (-1, 1)]
     )
@@ -211,7 +212,7 @@ class Reader:
         model = self.scorer.model
         shape = shape_of(payoff, breaks, model)
         rest, slope = split_line(shape, model)
-        lumpy = max(map(self._lumpiness, shape.knots[shape.jumps[:, 0] != 0]), default=0)
+        lumpy = max(map(self._lumpiness, np.intersect1d(shape.knots, breaks)), default=0)
         limits = band(self.scorer, rest, self.z, slope, lumpy=lumpy)
         value, error, low, high, roughness = map(float, np.ravel(limits))
         line = slope and slope * self.scorer.first_averages(rest.origin).mean

@@ -161,14 +161,17 @@ class Scorer:
         rung = self.rungs[top]
         whole = widen * self.resolution(shapes.knots, top)
         width = whole * np.sqrt(1 - 0.5 / widen**2)
-        blur = width**2 + np.square(rung["sd"])[:, None] / rung["pulls"]
-        final = shapes.smoothed(rung["mean"], width, blur) / self.reached[top][:, None]
-
         tables = self._tables(shapes, whole, top)
         forecasts = tables.reshape(-1, tables.shape[2])
-        sample, rows = self.matrix @ forecasts, self.slot[rung["arms"]]
-        sample[rows[rows >= 0]] += final[rows >= 0]
-        mean = self.totals @ forecasts + final.sum(axis=0) / self.n_arms
+        sample, mean = self.matrix @ forecasts, self.totals @ forecasts
+        for block in blocks(len(rung["arms"]), 2**15 // max(len(shapes.knots), 1) + 1):
+            blur = width**2 + np.square(rung["sd"][block, None]) / rung["pulls"]
+            final = (
+                shapes.smoothed(rung["mean"][block], width, blur) / self.reached[top][block, None]
+            )
+            rows = self.slot[rung["arms"][block]]
+            sample[rows[rows >= 0]] += final[rows >= 0]
+            mean += final.sum(axis=0) / self.n_arms
         return Scored(mean, sample, self.weights)
 
     def mean_forecasts(self, shapes: Shapes, lowest: int) -> Floats:

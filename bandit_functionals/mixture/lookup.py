@@ -23,15 +23,15 @@ def blocks(length: int, size: int = 2**17) -> Iterator[slice]:
 
 
 def interpolate(nodes: Floats, values: Floats, x: Floats) -> NDArray[np.float32]:
-    """`np.interp(x, nodes, values)`, with each x moved by at most a sixteenth of its cell."""
-    low, high = np.sort(x[:: len(x) // 200 + 1])[[1, -2]] if len(x) > 2 * _BINS else (0, 0)
+    """`np.interp(x, nodes, values)`, with each x moved by at most an eighth of its cell."""
+    low, high = np.sort(x[:: len(x) // 500 + 1])[[1, -2]] if len(x) > 2 * _BINS else (0, 0)
     if low == high:
         return np.interp(x, nodes, values).astype(np.float32)
     step = (high - low) / (_BINS - 3)
     centres = low + step * (np.arange(_BINS) - 1)
     table = np.interp(centres, nodes, values).astype(np.float32)
     cell = np.interp(centres, nodes, np.arange(len(nodes), dtype=float))
-    table[np.gradient(cell) > 1 / 16] = table[[0, -1]] = np.nan
+    table[np.gradient(cell) > 1 / 4] = table[[0, -1]] = np.nan
     found = np.empty(len(x), np.float32)
     for block in blocks(len(x)):
         bins = np.clip((x[block] - (low - 1.5 * step)) / step, 0, _BINS - 1)

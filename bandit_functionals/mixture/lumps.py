@@ -46,5 +46,5 @@ def side_humps(model: WorkingModel) -> float:
 def lumpiness(model: WorkingModel, x: float, resolution: float) -> float:
     """From 0, if the neighbourhood of x looks smooth, to 1 if it may well be lumps."""
     ripples = np.interp(ripple_evidence(model, x, resolution), [-1.5, 1.5], [0, 1])
-    narrow = np.interp(hump_sharpness(model, x, resolution), [0.07, 0.17], [0, 1])
+    narrow = np.interp(hump_sharpness(model, x, resolution), [0.065, 0.12], [0, 1])
     return float(max(ripples, narrow * np.interp(side_humps(model), [0.02, 0.06], [0, 1])))
