@@ -31,7 +31,7 @@ def interpolate(nodes: Floats, values: Floats, x: Floats) -> NDArray[np.float32]
     centres = low + step * (np.arange(_BINS) - 1)
     table = np.interp(centres, nodes, values).astype(np.float32)
     cell = np.interp(centres, nodes, np.arange(len(nodes), dtype=float))
-    table[np.gradient(cell) > 1 / 4] = table[[0, -1]] = np.nan
+    table[np.gradient(cell) > 1 / 5] = table[[0, -1]] = np.nan
     found = np.empty(len(x), np.float32)
     for block in blocks(len(x)):
         bins = np.clip((x[block] - (low - 1.5 * step)) / step, 0, _BINS - 1)
