@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from scipy import stats
 
 import bandit_functionals as bf
 from bandit_functionals.core.checks import Bools, Floats
@@ -30,6 +31,12 @@ def noisy(means: Floats, noise: str = "normal", sd: Floats | float = 1.0) -> bf.
     return bf.Pool(
         np.arange(len(means)), lambda i, rng: means[i] + scale[i] * NOISES[noise](rng, len(i))
     )
+
+
+def loud_top(size: int, n_loud: int, lift: float, sd: float) -> tuple[Floats, Floats]:
+    """Normal hidden means and their noise; the top few are raised by `lift` and have this `sd`."""
+    top = np.arange(size) >= size - n_loud
+    return np.sort(drawn(stats.norm(), size)) + lift * top, np.where(top, sd, 1.0)
 
 
 def flip(rates: Floats, rng: Generator) -> Bools:

@@ -16,9 +16,10 @@ from bandit_functionals.core.runs import Run, estimates
 from bandit_functionals.core.tasks import Limits, Task
 from bandit_functionals.estimators.pools import PoolSampler
 from benchmarks.harness import most_misses, repeat, rmse
-from benchmarks.pool_problems import coins, counts, drawn, noisy
+from benchmarks.pool_problems import coins, counts, drawn, loud_top, noisy
 
 RATES = drawn(stats.beta(0.6, 0.5), 200)
+NORMAL = drawn(stats.norm(), 200)
 TIED = np.where(np.arange(200) < 60, 0.5, drawn(stats.uniform(), 200))
 
 
@@ -94,6 +95,24 @@ def test_coverage_with_a_few_tied_values(levels, sizes, functional, request):
         return covers(bf.estimate(coins(means), functional, budget=40_000, rng=seed), means)
 
     assert repeat(trial, request.node.name, 30, jobs=1).count(False) <= most_misses(30)
+
+
+@pytest.mark.parametrize(
+    ("means", "sd", "functional", "runs"),
+    [
+        (*loud_top(100, 1, lift=20, sd=100), bf.CVaR(0.9), 30),
+        (NORMAL, np.exp(1.2 * NORMAL), bf.CVaR(0.9), 40),
+        (*loud_top(100, 12, lift=3, sd=20), bf.Quantile(0.9), 20),
+        (np.array([0, 0.1, 0.2, 0.3, 0.6]), np.array([0.05] * 4 + [1]), bf.Maximum(), 400),
+    ],
+    ids=["a tail mean", "noise that grows with the mean", "a quantile", "the maximum"],
+)
+def test_coverage_when_the_top_items_are_loud(means, sd, functional, runs, request):
+    def trial(seed):
+        pool = noisy(means, sd=sd)
+        return covers(bf.estimate(pool, functional, budget=10 * len(means), rng=seed), means)
+
+    assert repeat(trial, request.node.name, runs, jobs=1).count(False) <= most_misses(runs)
 
 
 @pytest.mark.parametrize("functional", EVERY_KIND[:7])

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtr
 
 from ..core.checks import Floats, Ints
 from ..core.functionals import Extreme, Functional, Payoff, Ranks, finite_payoff
@@ -41,7 +41,7 @@ class Sketch:
         mean, se, n = evidence.mean, evidence.se, len(evidence.mean)
         centre, total, noise = float(mean.mean()), float(mean.var()), float(se @ se) / n
         between = max(total - noise, 2 * noise * np.sqrt(2 / n)) + 25 * (total + noise) / n**2
-        trust = between / (between + se * se)
+        trust = np.where(evidence.loud, 1, between / (between + se * se))
         guess = mean + np.clip((1 - trust) * (centre - mean), -se, se)
         return cls(
             evidence, functional, centre, float(np.sqrt(between)), guess, se * np.sqrt(trust)
@@ -70,8 +70,12 @@ class Sketch:
 
     def distance(self, cut: float) -> Floats:
         """How many standard deviations each guess lies above `cut`."""
+        loud = self.evidence.loud
         noise = self.evidence.variance(cut + (self.guess - cut) / 3) / self.evidence.count
-        return (self.guess - cut) * np.sqrt(1 / noise + 1 / self.spread**2)
+        scores = (self.guess - cut) * np.sqrt(1 / noise + ~loud / self.spread**2)
+        tail = stdtr(self.evidence.freedom[loud], -np.abs(scores[loud]))
+        scores[loud] = np.copysign(ndtri(np.maximum(tail, 1e-300)), scores[loud])
+        return scores
 
 # %% ../../nbs/estimators/41_pool_allocation.ipynb #aa37f099
 LOOK_AHEAD = 1.2

@@ -7,7 +7,7 @@ __all__ = ['Axis', 'resolution', 'cell_edges', 'group', 'SlotGrid']
 
 # %% ../../nbs/estimators/42_pool_grid.ipynb #5f30b17b
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtr
@@ -77,7 +77,7 @@ def cell_edges(sketch: Sketch, axis: Axis) -> Floats:
 def group(sketch: Sketch) -> tuple[Evidence, Floats]:
     """One stand-in for each group of items with like evidence, and the sizes of the groups."""
     evidence, se = sketch.evidence, sketch.evidence.se
-    keys = [evidence.mean, evidence.count, evidence.ratio]
+    keys = [evidence.mean, evidence.count, evidence.ratio, evidence.own]
     if len(se) > 600:
         nearest = np.abs(evidence.mean - sketch.cuts[:, None]).min(axis=0, initial=sketch.spread)
         octave = np.floor(np.log2(np.maximum(nearest / 20 / (se / 3), 1)))
@@ -88,25 +88,19 @@ def group(sketch: Sketch) -> tuple[Evidence, Floats]:
         keys = [
             np.floor((evidence.mean - sketch.centre) / width),
             step * 200 + octave * 2 + at_an_end,
+            evidence.loud.astype(np.float64),
         ]
     order = np.lexsort(keys)
     starts = np.flatnonzero(np.diff(np.array(keys)[:, order], prepend=np.nan).any(axis=0))
     sizes = np.diff(starts, append=len(se)).astype(float)
-    centred = evidence.mean - sketch.centre
-    count, gap, ratio, freedom, drift = (
-        np.add.reduceat(column[order], starts) / sizes
-        for column in (
-            evidence.count,
-            centred,
-            evidence.ratio,
-            evidence.freedom,
-            evidence.drift,
-        )
-    )
-    mean = np.clip(sketch.centre + gap, *evidence.bounds)
-    return replace(
-        evidence, count=count, mean=mean, ratio=ratio, freedom=freedom, drift=drift
-    ), sizes
+
+    def average(column: Floats) -> Floats:
+        return np.asarray(np.add.reduceat(column[order], starts) / sizes)
+
+    names = "count", "ratio", "freedom", "drift", "own"
+    columns: dict[str, Any] = {name: average(getattr(evidence, name)) for name in names}
+    mean = np.clip(sketch.centre + average(evidence.mean - sketch.centre), *evidence.bounds)
+    return replace(evidence, mean=mean, **columns), sizes
 
 # %% ../../nbs/estimators/42_pool_grid.ipynb #a27ace9e
 @dataclass(frozen=True)

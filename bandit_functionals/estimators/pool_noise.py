@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import entr, gammaln
+from scipy.special import chdtri, entr, gammaln
 
-from ..core.checks import Floats
+from ..core.checks import Bools, Floats
 from ..core.summaries import Summary
 from ..core.tasks import Assumptions
 from ..mixture.likelihoods import Levels, Measurements, Noise
@@ -63,6 +63,16 @@ def _surprise(seen: Summary) -> float:
     pulls, score = seen.count.sum(), farthest**2 * (seen.count - 1).sum() / seen.squares.sum()
     return float(np.clip(1 + 10 * (score - 2 * np.log(pulls)) / pulls, 1, 4))
 
+# %% ../../nbs/estimators/40_pool_noise.ipynb #d975511d
+def _loud(seen: Summary, typical: Floats | float) -> Bools:
+    """Which items are far noisier than most, against their `typical` variance."""
+    loud, varied = np.zeros(len(seen), bool), seen.squares > 0
+    squares, freedom = (seen.squares / typical)[varied], seen.count[varied] - 1
+    distinct, kind = np.unique(freedom, return_inverse=True)
+    middle, rare = chdtri(distinct, [[0.5], [0.01]])[:, kind]
+    loud[varied] = squares / rare > 3 * np.quantile(squares / middle, 0.5, method="lower")
+    return loud
+
 # %% ../../nbs/estimators/40_pool_noise.ipynb #dd8dc465
 def _bend(ratio: Floats) -> Floats:
     """The factor c above, for this ratio of the trend at the average to the trend at x."""
@@ -81,11 +91,12 @@ class Evidence:
     trend: tuple[Floats, Floats] | None  # None if the pulls take only the two values of `bounds`
     bounds: tuple[float, float]
     drift: Floats  # how many standard errors the likelihood may be off by
+    own: Floats  # the noise variance of an item that is read as loud, and 0 for the others
 
     @classmethod
     def of(cls, seen: Summary, assume: Assumptions) -> Self | None:
         """The evidence of items that all have pulls, or None if these say nothing of the noise."""
-        count, ones = seen.count.astype(np.float64), np.ones(len(seen))
+        count, ones, zeros = seen.count.astype(np.float64), np.ones(len(seen)), np.zeros(len(seen))
         bounds, span = assume.pull_range(seen), seen.high - seen.low
         if not len(seen) or (count.max() < 2 and assume.sigma is None):
             return None
@@ -93,27 +104,29 @@ class Evidence:
         if (seen.two_valued if span else seen.low in bounds) and (
             ends == bounds or (np.isinf(bounds[0]) and count.sum() >= 50)
         ):
-            return cls(count, np.clip(seen.mean, *ends), ones, np.inf * ones, None, ends, 0 * ones)
+            return cls(
+                count, np.clip(seen.mean, *ends), ones, np.inf * ones, None, ends, zeros, zeros
+            )
         if count.max() < 2 or assume.sigma == 0:
             sigma = assume.sigma or 1e-9 * (span or abs(seen.low) or 1)
             trend = ones[:1], ones[:1] * sigma**2
-            return cls(count, seen.mean, ones, 1e6 * ones, trend, bounds, 0.13 * ones)
+            return cls(count, seen.mean, ones, 1e6 * ones, trend, bounds, 0.13 * ones, zeros)
         if seen.squares.any():
-            return cls._fitted(seen, bounds)
+            return cls._fitted(seen, bounds, loud=zeros > 0)
         # No pull has differed from its repeat, but a rare one could still add this much variance.
         variance = (span or bounds[1] - bounds[0]) ** 2 / (count - 1).sum()
         trend = ones[:1], ones[:1] * variance
         if variance == np.inf:
             return None
-        return cls(count, seen.mean, ones, 10 * ones, trend, bounds, 0 * ones)
+        return cls(count, seen.mean, ones, 10 * ones, trend, bounds, zeros, zeros)
 
     @classmethod
-    def _fitted(cls, seen: Summary, bounds: tuple[float, float]) -> Self:
-        """The evidence, with the noise estimated from the repeats."""
+    def _fitted(cls, seen: Summary, bounds: tuple[float, float], loud: Bools) -> Self:
+        """The evidence, with the noise estimated from the repeats, and apart for the `loud`."""
         count, ends = seen.count.astype(np.float64), np.array([seen.low, seen.high])
         stuck = (seen.mean == ends[:, None]) & (seen.squares == 0) & (count > 1)
         walls = stuck.sum(axis=1) >= 3
-        free = (count > 1) & ~stuck[walls].any(axis=0)
+        free = (count > 1) & ~stuck[walls].any(axis=0) & ~loud
         freedom, variance = (count - 1) * free, seen.variance[free]
         knots, heights = _variance_trend(seen.mean[free], variance, np.minimum(freedom[free], 30))
         knots, order = np.unique(np.append(ends[walls], knots), return_index=True)
@@ -129,23 +142,37 @@ class Evidence:
         freedom = np.minimum(freedom, events.min(axis=0, initial=np.inf))
         own = np.nan_to_num(seen.variance)
         unruly, usual = 4 / worth, 1.0
-        if not walls.any() and _many_quiet(seen):
+        if not walls.any() and _many_quiet(seen[~loud]):
             worth, usual = 2, max(float(np.median(variance / typical[free])), 0.01)
         ratio = (worth * usual + freedom * own / typical) / (worth + freedom)
-        if not walls.any():
+        if not (walls.any() or loud.any()):
             ratio *= _surprise(seen)
-        drift = unruly / np.sqrt(freedom + 1)
-        freedom = np.minimum(worth + count - 1, (count - 1).sum())
+        drift = unruly / np.sqrt(np.where(loud, count, freedom + 1))
+        freedom = np.minimum(worth * ~loud + count - 1, (count - 1).sum())
         low, high = np.where(walls, ends, bounds).tolist()
-        return cls(count, seen.mean, ratio, freedom, (knots, heights), (low, high), drift)
+        return cls(
+            count, seen.mean, ratio, freedom, (knots, heights), (low, high), drift, own * loud
+        )
+
+    def unequal(self, seen: Summary) -> Self | None:
+        """The same pulls, with each loud item's noise read as its own; None if none is loud."""
+        if self.trend is None or not seen.squares.any():
+            return None
+        loud = _loud(seen, np.interp(self.mean, *self.trend) if self._walled else 1.0)
+        return self._fitted(seen, self.bounds, loud) if loud.any() else None
+
+    @property
+    def _walled(self) -> bool:
+        return self.trend is not None and bool(np.isin(self.trend[0], self.bounds).any())
+
+    @property
+    def loud(self) -> Bools:
+        """The items whose noise is read as their own."""
+        return self.own > 0
 
     def heavy_tailed(self, seen: Summary) -> Self | None:
         """The same pulls, read as one noise with rare large values; None if they seem not to be."""
-        if (
-            self.trend is None
-            or np.isin(self.trend[0], self.bounds).any()
-            or not seen.squares.any()
-        ):
+        if self.trend is None or self._walled or not seen.squares.any():
             return None
         own, freedom = np.nan_to_num(seen.variance), self.count - 1
         pooled = np.average(own, weights=np.minimum(freedom, 30))
@@ -161,7 +188,8 @@ class Evidence:
         """The same, with the trend counting as `worth` more pulls of every item."""
         own = self.count / (self.count + worth)
         ratio = np.maximum(1 + own * (self.ratio - 1), self.ratio / 3)
-        return replace(self, ratio=ratio, freedom=self.freedom + worth * (1 - 1 / len(own)))
+        freedom = self.freedom + worth * (1 - 1 / len(own)) * ~self.loud
+        return replace(self, ratio=ratio, freedom=freedom)
 
     def variance(self, x: Floats) -> Floats:
         """The variance of one pull of each item, were its hidden mean `x` (kept off the walls)."""
@@ -176,7 +204,7 @@ class Evidence:
                 run = knots[inner] - knots[wall]
                 inset = run * np.minimum(heights[inner] / run**2 / 2 / self.count, 1)
                 x = (np.maximum if wall == 0 else np.minimum)(x, knots[wall] + inset)
-        return self.ratio * np.interp(x, knots, heights)
+        return np.where(self.loud, self.own, self.ratio * np.interp(x, knots, heights))
 
     @property
     def family(self) -> Noise:
@@ -201,5 +229,7 @@ class Evidence:
                 for x in (points[:, None], self.mean, self.mean + gap * (2 / 3))
             )
             quasi = self.count / self.ratio * gap * gap / between * _bend(at_mean / at_point)
+            loud = np.flatnonzero(self.own)
+            quasi[:, loud] = gap[:, loud] ** 2 * self.count[loud] / self.own[loud]
             deviance = (self.freedom + 1) * np.log1p(quasi / self.freedom)
         return np.copysign(np.sqrt(np.maximum(deviance, 0)), gap)

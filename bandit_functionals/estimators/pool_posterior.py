@@ -234,7 +234,39 @@ class Worlds:
         """The share of the pool that the smooth fit expects in each slot."""
         return np.asarray(self.counts[0] / self.grid.sizes.sum())
 
+# %% ../../nbs/estimators/43_pool_posterior.ipynb #3052c4ff
+def _with_loud_apart(worlds: Worlds, mass: Floats) -> Worlds:
+    """`worlds`, and more in which some loud items leave the distribution `mass` for a lump."""
+    grid = worlds.grid
+    loud = np.flatnonzero(grid.evidence.loud)
+    sizes, likelihood = grid.sizes[loud], grid.likelihood[:, loud]
+    shares = np.geomspace(min(0.7 / sizes.sum(), 0.1), 1, 12)
+    slot = np.tile(np.arange(0, len(mass), 2), len(shares))
+    share = np.repeat(shares, len(grid.edges))
+    before = mass @ likelihood
+    fitted = (1 - share[:, None]) * before + share[:, None] * likelihood[slot]
+    gain = np.log(fitted / before) @ sizes
+    deficit = np.maximum(max(gain.max() - GRACE, 0) - gain, 0)
+    kept = deficit < 10
+    slot, share, fitted, gain = slot[kept], share[kept], fitted[kept], gain[kept]
+    scale = grid.sizes.sum() / grid.sizes[:-1].sum()  # the seen items stand for the unseen
+    quiet = worlds.chances[:, :-1] @ (grid.sizes[:-1] * ~grid.evidence.loud)
+    per_mass = sizes / fitted @ likelihood.T
+    top = gain.max(initial=0)
+    odds = LUMP_ODDS * np.exp(gain - top) / len(deficit)
+    odds = np.append(worlds.weight * np.exp(-top), odds)
+    return replace(
+        worlds,
+        counts=np.vstack([worlds.counts, scale * (quiet + (1 - share[:, None]) * mass * per_mass)]),
+        lump_slot=np.append(worlds.lump_slot, slot),
+        lump_count=np.append(
+            worlds.lump_count, scale * share * per_mass[np.arange(len(slot)), slot]
+        ),
+        deficit=np.append(worlds.deficit, deficit[kept]),
+        weight=odds / odds.sum(),
+    )
 
+# %% ../../nbs/estimators/43_pool_posterior.ipynb #4ea62121
 def plausible_pools(sketch: Sketch, unseen: float) -> Worlds:
     """The worlds that fit the sketched items, in a pool with `unseen` more that have no pulls."""
     axis, (evidence, sizes) = Axis.of(sketch), group(sketch)
@@ -258,4 +290,5 @@ def plausible_pools(sketch: Sketch, unseen: float) -> Worlds:
             trials += [_joined(family) for family in (_ended(lumpy, cut), imposed) if family]
     par = max(lumpy.mode.objective - GRACE, smooth.mode.objective)
     deficits = [max(each.score.max() - GRACE, par) - each.score for each in trials]
-    return Worlds.of(smooth, average, _joined(trials), np.maximum(np.concatenate(deficits), 0))
+    worlds = Worlds.of(smooth, average, _joined(trials), np.maximum(np.concatenate(deficits), 0))
+    return _with_loud_apart(worlds, smooth.mass) if evidence.loud.any() else worlds

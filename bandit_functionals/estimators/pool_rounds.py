@@ -125,7 +125,10 @@ class Planner:
             return extra
         now = count[items].astype(float)
         room = np.clip((limits.max_pulls_per_arm or math.inf) - now, 0, left)
-        floor = max(2, math.sqrt((ledger.pulls + left) / len(items))) if sketches else math.inf
+        depth = (ledger.pulls + left) / len(items)
+        floor = max(2, math.sqrt(depth)) if sketches else math.inf
+        if sketches and sketches[0].evidence.loud.any():
+            floor = max(floor, min(depth / 2, 5))
         shares = fill(now, np.ones(len(now)), np.clip(floor - now, 0, room), left)
         for done, sketch in enumerate(sketches):
             weight = np.zeros(self.size)

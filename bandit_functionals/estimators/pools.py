@@ -149,6 +149,8 @@ class PoolSampler(Estimator):
             return [Finding()] * len(task.functionals)
         seen, blank = ledger[items], int(np.sum(ledger.count[ledger.lost] == 0))
         unseen, readings = len(ledger) - len(seen) - blank, self._readings(seen)
+        if len(readings) == 2 and readings[1].loud.any():
+            readings.reverse()  # heavy tails do not explain the loud items, so this estimate leads
         lost = blank / (blank + len(seen))
         if blank and unseen:
             asked = np.repeat([1.0, 0.0], [blank, len(seen)])
@@ -177,8 +179,9 @@ class PoolSampler(Estimator):
 
     def _readings(self, seen: Summary) -> list[Evidence]:
         """The ways to read the pulls, with the most cautious last; none if the noise is unknown."""
-        plain = Evidence.of(seen, self.task.assume)
-        return [each for each in (plain, plain and plain.heavy_tailed(seen)) if each]
+        if (plain := Evidence.of(seen, self.task.assume)) is None:
+            return []
+        return [each for each in (plain, plain.heavy_tailed(seen), plain.unequal(seen)) if each]
 
     def _notes(
         self, state: State, seen: Summary, found: Finding, unseen: int, blank: int

@@ -12,7 +12,7 @@ import bandit_functionals as bf
 from bandit_functionals.core.checks import Floats
 from bandit_functionals.core.functionals import Functional
 from benchmarks import datasets
-from benchmarks.pool_problems import Case, coins, counts, drawn, noisy
+from benchmarks.pool_problems import Case, coins, counts, drawn, loud_top, noisy
 
 
 def hard_cases() -> Iterator[Case]:
@@ -38,6 +38,14 @@ def hard_cases() -> Iterator[Case]:
         partial(noisy, sd=np.exp(normal)),
         bf.Quantile(0.1),
     )
+    for pool, (means, sd), functional in (
+        ("100 items, the best one loud", loud_top(100, 1, 8, 30), bf.CVaR(0.9)),
+        ("100 items, the best one loud", loud_top(100, 1, 8, 30), bf.Maximum()),
+        ("300 items, the best five loud", loud_top(300, 5, 3, 20), bf.CVaR(0.95)),
+        ("100 items, the best twelve loud", loud_top(100, 12, 3, 20), bf.Quantile(0.9)),
+        ("noise that grows with the mean", (normal, np.exp(1.2 * normal)), bf.CVaR(0.9)),
+    ):
+        yield case(pool, means, partial(noisy, sd=sd), functional, budget=10 * len(means))
     yield case("rare counts", drawn(stats.expon(0, 0.2), 500), counts, bf.ShareAbove(0.4))
     yield case("one item", normal[:1], lognormal, bf.Median(), eps=0.2)
     yield case("two items", np.array([0.0, 0.1]), noisy, bf.Maximum(), budget=400)
