@@ -71,9 +71,18 @@ def _plausible(beliefs: list[Belief], rng: Generator) -> tuple[Model, Floats]:
 
 
 def _draw_from(model: Model, mass: Floats, n: int, rng: Generator) -> Floats:
-    edges, mass = model.grid.edges[::SLICES], mass.reshape(model.base.shape).sum(axis=1)
+    """Hidden means from these masses, less the tails that no arm of the pilot supports.
+
+    A fit keeps a trace of mass everywhere, which far from the bulk would swell the variance.
+    """
+    expected = mass * ((model.patterns.count / (model.likelihood @ mass)) @ model.likelihood)
+    expected, mass = (each.reshape(model.base.shape).sum(axis=1) for each in (expected, mass))
+    edges = model.grid.edges[::SLICES]
     start, width = np.append(model.lumps, edges[:-1]), np.append(0 * model.lumps, np.diff(edges))
-    place = rng.choice(len(mass), n, p=mass)
+    order = np.argsort(start + width / 2)
+    beyond = np.minimum(expected[order].cumsum(), expected[order[::-1]].cumsum()[::-1])
+    kept = order[beyond > 0.05]
+    place = rng.choice(kept, n, p=mass[kept] / mass[kept].sum())
     return np.asarray(start[place] + width[place] * rng.random(n))
 
 # %% ../../nbs/analysis/10_simulation.ipynb #33170851
