@@ -134,6 +134,8 @@ class Belief:
         confused = np.abs(places - noise.straighten(at)[:, None]) < 0.75 * error
         near = np.minimum(confused @ self.mass, 0.9)
         size = 0.04 * (near / (1 - near)) ** 2 * min(1, np.sqrt(2000 / self.trusted))
+        below = (places < noise.straighten(at)[:, None]) @ self.mass / (self.mass.sum() or 1)
+        size *= np.interp(np.minimum(below, 1 - below), [0.15, 0.3], [0, 1]) ** 2
         to_lump = np.abs(places - places[: len(model.lumps), None]).min(axis=0, initial=np.inf)
         return np.asarray(np.maximum(size, (confused & (to_lump <= error / 8)) @ self.mass))
 

@@ -25,7 +25,7 @@ class Case(NamedTuple):
     pilot: tuple[int, int]
     functional: Functional
     terms: dict[str, float]
-    held_out: bool = True  # from the choice of the forecast's constants
+    held_out: bool = False  # not looked at while the forecast was designed
 
 
 def replay(load: Callable[[], Table]) -> Collect:
@@ -50,7 +50,31 @@ def waits(n_arms: int, pulls: int, seed: int) -> Table:
 
 Q = bf.Quantile
 CASES = [
-    Case("batters", replay(datasets.batters), (500, 200), Q(0.9), {"eps": 0.008}, False),
+    Case(
+        "30% lump",
+        partial(readings, problems.hidden_lump, 1.5),
+        (400, 5),
+        Q(0.9),
+        {"eps": 0.25},
+        True,
+    ),
+    Case(
+        "35% lump of rates",
+        partial(tries, problems.lump_in_rates),
+        (300, 10),
+        bf.ShareBelow(0.4),
+        {"budget": 40_000},
+        True,
+    ),
+    Case(
+        "rates",
+        partial(tries, problems.rates),
+        (400, 10),
+        bf.CVaR(0.8, "lower"),
+        {"eps": 0.025, "arm_cost": 10},
+        True,
+    ),
+    Case("batters", replay(datasets.batters), (500, 200), Q(0.9), {"eps": 0.008}),
     Case(
         "skewed",
         partial(readings, problems.skewed, 1.5),
@@ -68,16 +92,9 @@ CASES = [
         "rates", partial(tries, problems.rates), (100, 5), bf.TrimmedMean(0.2), {"budget": 30_000}
     ),
     Case("exponential noise", waits, (300, 5), bf.Median(), {"budget": 30_000}),
-    Case("exponential noise", waits, (100, 3), bf.Mean(), {"eps": 0.02, "arm_cost": 10}, False),
-    Case(
-        "captions",
-        replay(datasets.captions),
-        (500, 20),
-        bf.ShareAbove(1.4),
-        {"budget": 200_000},
-        False,
-    ),
-    Case("MATH-500", replay(datasets.math500), (200, 8), bf.Median(), {"eps": 0.08}, False),
+    Case("exponential noise", waits, (100, 3), bf.Mean(), {"eps": 0.02, "arm_cost": 10}),
+    Case("captions", replay(datasets.captions), (500, 20), bf.ShareAbove(1.4), {"budget": 200_000}),
+    Case("MATH-500", replay(datasets.math500), (200, 8), bf.Median(), {"eps": 0.08}),
 ]
 
 
@@ -112,5 +129,8 @@ def trial(at: int, seed: int) -> dict[str, object]:
 
 def run() -> pd.DataFrame:
     cases = range(len(CASES) - (0 if DATA.is_dir() else 2))
-    runs = [repeat(partial(trial, at), f"plan/{at}", PILOTS) for at in cases]
+    runs = [
+        repeat(partial(trial, at), f"plan/{CASES[at][0]}/{CASES[at].functional}", PILOTS)
+        for at in cases
+    ]
     return pd.DataFrame(row for rows in runs for row in rows)
