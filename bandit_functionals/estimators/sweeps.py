@@ -21,7 +21,7 @@ from ..mixture.lookup import interpolate
 def extend(depths: Sequence[int], top: float, most_rungs: float) -> list[int]:
     """The ladder with rungs added up to about `top`."""
     last, ratio = depths[-1], top / depths[-1]
-    steps = int(min(round(3 * math.log(ratio, 4)), most_rungs - len(depths)))
+    steps = int(min(round(math.log2(ratio)), most_rungs - len(depths)))
     added = {round(last * ratio ** (step / steps)) for step in range(1, steps + 1)}
     return [*depths, *sorted(added - {last})]
 
