@@ -10,18 +10,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from .smooth import find_mode
+from ..core.checks import Floats
+from .smooth import Mode, find_mode
 from .working_model import WorkingModel
 
-# %% ../../nbs/mixture/11_lumps.ipynb #9abcc450
+# %% ../../nbs/mixture/11_lumps.ipynb #37db818a
+def _with_columns(mode: Mode, columns: Floats) -> Mode:
+    """The fit again, with more terms in its log-density."""
+    mixture = replace(mode.mixture, design=np.hstack([mode.mixture.design, columns]))
+    return find_mode(mixture, np.append(mode.u, np.zeros(columns.shape[1])), tolerance=0.05)
+
+
 def ripple_evidence(model: WorkingModel, x: float, resolution: float) -> float:
     """The log Bayes factor for fine structure near x, against the smooth fit."""
-    position, centres = np.arcsinh((model.middles - x) / resolution), np.linspace(-3.2, 3.2, 17)
-    bumps = 2 * np.exp(-(((position[:, None] - centres) / 0.3) ** 2) / 2)
-    smooth = model.mode
-    rippled = replace(smooth.mixture, design=np.hstack([smooth.mixture.design, bumps]))
-    start = np.append(smooth.u, 0 * centres)
-    return find_mode(rippled, start, tolerance=0.05).log_evidence - smooth.log_evidence
+    distance, centres = (model.middles[:, None] - x) / resolution, np.linspace(-3.2, 3.2, 17)
+    bumps = 2 * np.exp(-(((np.arcsinh(distance) - centres) / 0.3) ** 2) / 2)
+    swells, inner = 2 * np.exp(-(((distance - [-4, 0, 4]) / 4) ** 2) / 2), np.abs(centres) < 2.1
+    wide = _with_columns(model.mode, np.hstack([swells, bumps[:, ~inner]]))
+    narrow = _with_columns(wide, bumps[:, inner])
+    return narrow.log_evidence - max(model.mode.log_evidence, wide.log_evidence - 2.5)
 
 # %% ../../nbs/mixture/11_lumps.ipynb #d8c945eb
 def hump_sharpness(model: WorkingModel, x: float, resolution: float) -> float:
@@ -45,6 +52,6 @@ def side_humps(model: WorkingModel) -> float:
 
 def lumpiness(model: WorkingModel, x: float, resolution: float) -> float:
     """From 0, if the neighbourhood of x looks smooth, to 1 if it may well be lumps."""
-    ripples = np.interp(ripple_evidence(model, x, resolution), [-1.5, 1.5], [0, 1])
+    ripples = np.interp(ripple_evidence(model, x, resolution), [-2, 1], [0, 1])
     narrow = np.interp(hump_sharpness(model, x, resolution), [0.065, 0.12], [0, 1])
     return float(max(ripples, narrow * np.interp(side_humps(model), [0.02, 0.06], [0, 1])))
