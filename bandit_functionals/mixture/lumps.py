@@ -28,7 +28,8 @@ def ripple_evidence(model: WorkingModel, x: float, resolution: float) -> float:
     swells, inner = 2 * np.exp(-(((distance - [-4, 0, 4]) / 4) ** 2) / 2), np.abs(centres) < 2.1
     wide = _with_columns(model.mode, np.hstack([swells, bumps[:, ~inner]]))
     narrow = _with_columns(wide, bumps[:, inner])
-    return narrow.log_evidence - max(model.mode.log_evidence, wide.log_evidence - 2.5)
+    tolerated = float(model.mode.mixture.counts.sum()) * 0.003**2 / 2
+    return narrow.log_evidence - max(model.mode.log_evidence, wide.log_evidence - 2.5) - tolerated
 
 # %% ../../nbs/mixture/11_lumps.ipynb #d8c945eb
 def hump_sharpness(model: WorkingModel, x: float, resolution: float) -> float:

@@ -16,7 +16,7 @@ from scipy.special import ndtr
 from ..core.checks import Floats
 from ..core.summaries import Summary
 from .lookup import blocks, locate, tally
-from .smooth import Mixture, find_mode
+from .smooth import fit_smooth
 
 # %% ../../nbs/mixture/08_quasi.ipynb #d743e149
 def find_walls(seen: Summary) -> dict[float, float]:
@@ -97,8 +97,10 @@ def group_arms(seen: Summary, noise: QuasiLikelihood) -> Groups:
     )
 
 # %% ../../nbs/mixture/08_quasi.ipynb #561b17f2
-def fit_variance(groups: Groups, noise: QuasiLikelihood, mass: Floats, columns: Floats) -> Floats:
-    """The variance of a pull in each cell, with a logarithm that is a mix of `columns`."""
+def fit_variance(
+    groups: Groups, noise: QuasiLikelihood, mass: Floats, trend: Floats, rough: Floats
+) -> Floats:
+    """The variance of a pull in each cell, with a logarithm in `trend` and, if need be, `rough`."""
     shares = mass / (groups.likelihood @ mass)[:, None] * groups.likelihood
     squares, freedom = groups.squares @ shares, groups.freedom @ shares + 1e-9
 
@@ -109,10 +111,13 @@ def fit_variance(groups: Groups, noise: QuasiLikelihood, mass: Floats, columns: 
         + np.interp(mean, edges, np.gradient(edges)) ** 2 / 6
     )
     excess = ((mean - (edges[1:] + edges[:-1]) / 2) ** 2 + cells / 12) / scatter - 1
-    excess *= shares[few] / (1 + (cells / scatter) ** 2)
-    squares = np.maximum(squares + noise.variance * (groups.arms[few] @ excess), 0.3 * squares)
+    counted = shares[few] / (1 + (2 * cells / scatter) ** 4)
+    squares = np.maximum(
+        squares + noise.variance * (groups.arms[few] @ (counted * excess)), 0.3 * squares
+    )
 
     pooled = squares.sum() / freedom.sum()
-    mixture = Mixture(np.eye(len(columns)), squares / (10 * pooled), np.log(freedom), columns)
-    fitted = mixture.mass(find_mode(mixture, tolerance=0.01).u) * squares.sum() / freedom
-    return np.asarray(np.clip(fitted, 1e-6 * pooled, 1e12 * pooled))
+    weight = freedom / (freedom + 10 * (groups.arms[few] @ counted)) / 10
+    counts, base = weight * squares / pooled, np.log(weight * freedom)
+    fit = fit_smooth(np.eye(len(mass)), counts, base, trend, rough, (0.03, 1), tolerance=0.01)
+    return np.asarray(pooled * np.clip(fit.mass * counts.sum() / np.exp(base), 1e-6, 1e12))

@@ -124,6 +124,7 @@ def fit_model(seen: Summary, outline: Outline, focus: Sequence[float], depth: in
     if not two_valued:
         v = stretch(middles, outline)
         waves = matern_basis(v, length=3, smoothness=2.5, size=8)
-        variance = fit_variance(groups, noise, mass, np.column_stack([v, *near_walls, waves]))
+        at_walls = np.reshape(near_walls, (len(walls), len(v))).T
+        variance = fit_variance(groups, noise, mass, at_walls, np.column_stack([v, waves]))
     following = next_outline(outline, edges, mass, variance)
     return WorkingModel(noise, mass, walls, two_valued, following, fit.modes[fit.weights.argmax()])
