@@ -45,6 +45,12 @@ class Blend:
         return random_state.choice(self.values, size)
 
 
+def tied(weights: dict[float, float]) -> Any:
+    """The distribution that takes a few values, with chances in proportion to these weights."""
+    chances = np.array(list(weights.values())) / sum(weights.values())
+    return stats.rv_discrete(values=(list(weights), chances))()
+
+
 def gaussian(dist: Any, sigma: float) -> Problem:
     return Problem(bf.GaussianBandit(dist, sigma), getattr(dist, "values", dist))
 
@@ -131,6 +137,8 @@ BUILDERS: dict[str, Callable[[], Problem]] = {
     "five levels": lambda: gaussian(stats.binom(4, 0.4), 2),
     "capped": lambda: gaussian(Blend((0.9, stats.truncnorm(-9, 1.28)), (0.1, 1.28)), 1),
     "cauchy": lambda: gaussian(stats.cauchy(), 1),
+    "tied rates": lambda: coins(tied({0.3: 4, 0.35: 62, 0.45: 14, 0.55: 6, 0.85: 14})),
+    "tied pairs": lambda: gaussian(tied({0.2: 30, 0.55: 22, 0.65: 23, 0.85: 25}), 1),
     # Hard noise
     "t3 noise": lambda: noisy(NORMAL, lambda x, rng: x + rng.standard_t(3, len(x))),
     "lognormal noise": lambda: noisy(
@@ -146,18 +154,28 @@ BUILDERS: dict[str, Callable[[], Problem]] = {
     ),
     "rare coins": lambda: coins(stats.beta(2, 198)),
     "rare counts": lambda: noisy(stats.gamma(2, scale=0.05), lambda x, rng: rng.poisson(x)),
-    # Not used in tuning
+    # More smooth ones
     "logistic": lambda: gaussian(stats.logistic(), 6),
     "weibull": lambda: gaussian(stats.weibull_min(1.5), 1.5),
     "skew normal": lambda: gaussian(stats.skewnorm(4), 3),
     "steep coins": lambda: coins(stats.beta(8, 2)),
     "waiting times": lambda: noisy(stats.gamma(5), lambda x, rng: rng.exponential(x)),
+    # Not used in tuning the interval
     "laplace": lambda: gaussian(stats.laplace(), 2),
     "uniform": lambda: gaussian(stats.uniform(), 0.5),
     "rare jumps": lambda: noisy(
         NORMAL, lambda x, rng: x + 10 * ((rng.random(len(x)) < 0.01) - 0.01)
     ),
     "math500 b": lambda: replay(datasets.math500("qwen3-8b")),
+    # Not used in any tuning
+    "gumbel": lambda: gaussian(stats.gumbel_r(), 4),
+    "triangle": lambda: gaussian(stats.triang(0.3, scale=4), 2),
+    "middling coins": lambda: coins(stats.beta(3, 3)),
+    "counts": lambda: noisy(stats.gamma(3), lambda x, rng: rng.poisson(x)),
+    "laplace noise": lambda: noisy(NORMAL, lambda x, rng: rng.laplace(x, 2)),
+    "relative noise": lambda: noisy(
+        stats.lognorm(0.5), lambda x, rng: x * rng.lognormal(-0.5, size=len(x))
+    ),
     # Real
     "captions": lambda: replay(datasets.captions()),
     "math500": lambda: replay(datasets.math500()),

@@ -31,14 +31,20 @@ QUESTIONS: dict[str, list[tuple[str, Functional, bool]]] = {
         ("student", Quantile(0.05), False),
         ("bimodal", Quantile(0.6), False),
         ("coins", Quantile(0.1), False),
-    ],
-    "smooth, not used in tuning": [
         ("crepey", Quantile(0.975), False),
         ("logistic", Quantile(0.01), False),
         ("weibull", Quantile(0.75), False),
         ("skew normal", ShareAbove(1.5), False),
         ("steep coins", ShareAbove(0.9), False),
         ("waiting times", Quantile(0.9), False),
+    ],
+    "smooth, not used in tuning": [
+        ("gumbel", Quantile(0.95), False),
+        ("triangle", TrimmedMean(0.2), False),
+        ("middling coins", ShareAbove(0.7), False),
+        ("counts", Quantile(0.8), False),
+        ("laplace noise", Quantile(0.25), False),
+        ("relative noise", CVaR(0.95), False),
     ],
     "real": [
         ("captions", Quantile(0.9), False),
