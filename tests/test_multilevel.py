@@ -61,6 +61,24 @@ def test_interval_covers_and_is_of_use(case, widest):
     assert half_width(results) <= widest
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case("tied rates", bf.ShareBelow(0.55), {"budget": 2e5}),
+        Case("tied pairs", bf.Quantile(0.507), {"budget": 2e5}),
+        Case("tied pairs", bf.CVaR(0.8, tail="lower"), {"budget": 3e4}),
+    ],
+    ids=["share", "quantile", "tail mean"],
+)
+def test_neighbouring_ties_do_not_hide_each_other(case):
+    assert_covers(runs_of(case, 30), case.truth)
+
+
+def test_many_shallow_arms_are_no_sign_of_lumps():
+    results = runs_of(Case("gamma", bf.TrimmedMean(0.1), {"budget": 1e6}), 6)
+    assert not any(result.notes for result in results)
+
+
 def test_ninetieth_percentile_of_captions():
     case = Case("captions", bf.Quantile(0.9), {"budget": 1e5})
     results = runs_of(case, 100)

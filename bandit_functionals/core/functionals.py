@@ -49,11 +49,12 @@ class Functional(ABC):
     def of(self, population: Any, weights: ArrayLike | None = None) -> float:
         """The value for a frozen SciPy distribution, or for a sample with optional weights."""
         if _is_discrete(population):
+            family = getattr(population, "dist", population)
+            if hasattr(family, "xk"):  # listed values, which `pmf` would miss by any rounding
+                return self.of(family.xk + (population.support()[0] - family.xk[0]), family.pk)
             first, last = population.ppf([1e-15, 1 - 1e-15])
-            listed = getattr(getattr(population, "dist", population), "xk", None)
-            points = np.arange(first, last + 1) if listed is None else np.asarray(listed, float)
-            points = points - points[0] + (first if listed is None else population.support()[0])
-            return self.of(points, population.pmf(points))
+            points = first + np.arange(round(last - first) + 1)
+            return self.of(points, np.diff(population.cdf(points + 0.5), prepend=0))
         if hasattr(population, "ppf"):
             return self.of_continuous(population)
         values = _as_sample(population)

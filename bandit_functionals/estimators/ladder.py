@@ -76,7 +76,10 @@ def promote(
 ) -> tuple[Singles, Bools]:
     """Send at most `places` more arms on: the new chances, and which arms they add."""
     waiting = luck > onward
-    queue = (luck / merit)[waiting]
-    threshold = np.partition(queue, places)[places] * (1 - 1e-6) if places < len(queue) else np.inf
-    chance = np.maximum(onward, np.minimum(reached, threshold * merit, dtype=np.float32))
+    queue, threshold = np.where(waiting, luck / merit, np.inf), np.inf
+    if places < len(queue):
+        queue.partition(places)
+        threshold = queue[places] * (1 - 1e-6)
+    chance = np.multiply(threshold, merit, dtype=np.float32)
+    np.maximum(onward, np.minimum(reached, chance, out=chance), out=chance)
     return chance, waiting & (luck <= chance)

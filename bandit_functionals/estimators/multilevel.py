@@ -94,6 +94,7 @@ class Multilevel(Estimator):
     """The default for quantiles, shares and range means of a population."""
 
     name = "Multilevel 2"
+    reads_answer = False
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)

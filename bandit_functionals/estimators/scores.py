@@ -28,9 +28,12 @@ def _systematic_sample(claims: Singles, n_arms: int) -> tuple[Numbers, Floats]:
     if n_arms <= SAMPLE:
         np.ceil(chance, out=chance)
     chance *= min(1, 1.5 * SAMPLE / float(chance.sum(dtype=float)))
-    running = np.cumsum(chance, dtype=float)
-    picked = np.searchsorted(running, np.arange(0.5, running[-1]))
-    del running
+    parts, carried = [], 0.5
+    for block in blocks(len(chance)):
+        running = carried + np.cumsum(chance[block], dtype=float)
+        parts.append(block.start + np.searchsorted(running, np.arange(1, running[-1])))
+        carried = running[-1] - len(parts[-1])
+    picked = np.concatenate(parts)
     slot = np.full(len(claims), -1, np.int32)
     slot[picked] = np.arange(len(picked))
     weights = 1 / chance[picked].astype(float)
@@ -96,7 +99,7 @@ class Scorer:
         entries, sampled = [np.zeros((3, 0))], self.slot >= 0
         for level, rung in enumerate(rungs[:-1]):
             here = np.flatnonzero(sampled[rung["arms"]])
-            arms = rung["arms"][here]
+            arms = rung["arms"][here].astype(np.intp)
             below, share = locate(self.nodes, rung["mean"][here])
             weight, columns = (
                 self._net_weight(level, here, luck[arms]),
@@ -190,10 +193,10 @@ class Scorer:
 
     def first_averages(self, origin: float) -> Scored:
         """The averages on the first rung, less `origin`: unbiased scores for a straight line."""
-        rows, gaps = self.slot[self.rungs[0]["arms"]], self.rungs[0]["mean"] - origin
-        sample = np.zeros((len(self.weights), 1))
-        sample[rows[rows >= 0], 0] = gaps[rows >= 0]
-        return Scored(gaps.mean(keepdims=True), sample, self.weights)
+        first, sample = self.rungs[0], np.zeros((len(self.weights), 1))
+        here = np.flatnonzero((self.slot >= 0)[first["arms"]])
+        sample[self.slot[first["arms"][here]], 0] = first["mean"][here] - origin
+        return Scored(first["mean"].mean(keepdims=True) - origin, sample, self.weights)
 
     def lost_share(self, ledger: Ledger) -> float:
         """The share of the population for which the arms given up on their way stand."""

@@ -84,7 +84,7 @@ def group_arms(seen: Summary, noise: QuasiLikelihood) -> Groups:
         below, share = locate(noise.edges, part.mean)
         below += size * (4 * np.log2(part.count, dtype=np.float32)).astype(np.int64)
         for total, whole in zip(
-            tallies, (np.ones(len(part)), part.squares, part.count - 1.0), strict=True
+            tallies, (np.ones(len(part)), part.squares, (part.count - 1).astype(float)), strict=True
         ):
             total += tally(below, share, whole, len(total))
     arms, squares, freedom = np.maximum(tallies, 0).reshape(3, *shape)
