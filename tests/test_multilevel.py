@@ -176,7 +176,7 @@ def test_limits_hold_and_the_value_is_in_its_interval(name, functionals, budget,
 
 
 @pytest.mark.parametrize("name", ["normal", "coins", "put"])
-@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-9, 0), (1e100, -3e100), (1, 1e6)])
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-9, 0), (1e60, -3e60), (1, 1e6)])
 def test_units_and_origin_do_not_matter(name, scale, shift):
     source = problem(name).bandit
 

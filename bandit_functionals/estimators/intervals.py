@@ -108,7 +108,8 @@ def band(
             roughness = np.maximum(roughness, np.abs(check.mean) / np.maximum(noise, 0.4 * error))
     if lumpy:
         near = _boxes(scorer, shapes, {1: 1})
-        allowance = np.maximum(allowance, lumpy * 0.6 * (near.mean + near.error))
+        share = 0.6 if level is None else 0.45
+        allowance = np.maximum(allowance, lumpy * share * (near.mean + near.error))
         roughness = np.maximum(roughness, 4 * lumpy)
     low, high = main.mean + signs * (margin + allowance)
     return Band(main.mean, error, low, high, roughness)

@@ -118,8 +118,9 @@ def reason_to_give_up(task: Task, history: Sequence[Sequence[float]]) -> str | N
         return None
     if spent < (1e5 if width < math.inf else 1e7):
         return None
-    earlier = [then for pulls, then in history if 16 * pulls <= spent]
-    if earlier and width >= 0.8 * earlier[-1]:
+    earlier = sum(16 * pulls <= spent for pulls, _ in history)
+    since = [then for _, then in history[earlier - 1 :]]
+    if earlier and min(since) >= 0.6 * max(since):
         return "Stopped short of eps, because more pulls no longer narrow the interval."
     needed = spent * min(width / 2 / task.eps, 1e100) ** 2
     if needed > 10 * PULL_CAP and width < math.inf:
