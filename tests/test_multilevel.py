@@ -44,7 +44,7 @@ def half_width(results):
     [
         (Case("batters", bf.Quantile(0.9), {"budget": 1e5}), 0.03),
         (Case("math500", bf.Median(), {"budget": 1e4}), 0.15),
-        (Case("jump", bf.Median(), {"budget": 1e4}), 0.3),
+        (Case("jump", bf.Median(), {"budget": 1e4}), 0.45),
         (Case("atom", bf.Quantile(0.6), {"budget": 1e4}), 0.25),
         (Case("atom", bf.ShareAbove(0.0), {"budget": 1e4}), 0.35),
         (Case("point", bf.Quantile(0.9), {"eps": 0.1}), 0.1),

@@ -66,7 +66,7 @@ def top_depth(
     sites = [site(model, x, now) for x in points]
     smooth = max(near.depth(pulls) for near in sites) * (0.6 if is_range else 1)
     if focus and not isinstance(functional, Ranks):
-        smooth = max(smooth, *(28 * (near.noise / near.scale) ** 2 for near in sites))
+        smooth = max(smooth, *(40 * (near.noise / near.scale) ** 2 for near in sites))
     roughness = max([0, *(point.roughness for point in focus)])
     return max(16, smooth, now * min((roughness / 2.2) ** 2, 10) * (roughness > 3.5))
 
