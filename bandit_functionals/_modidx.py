@@ -79,6 +79,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                   'bandit_functionals/analysis/beliefs.py'),
                                                      'bandit_functionals.analysis.beliefs.Belief.hidden_lump': ( 'analysis/beliefs.html#belief.hidden_lump',
                                                                                                                  'bandit_functionals/analysis/beliefs.py'),
+                                                     'bandit_functionals.analysis.beliefs.Belief.lumpiness': ( 'analysis/beliefs.html#belief.lumpiness',
+                                                                                                               'bandit_functionals/analysis/beliefs.py'),
                                                      'bandit_functionals.analysis.beliefs.Belief.mass': ( 'analysis/beliefs.html#belief.mass',
                                                                                                           'bandit_functionals/analysis/beliefs.py'),
                                                      'bandit_functionals.analysis.beliefs.Belief.mode': ( 'analysis/beliefs.html#belief.mode',

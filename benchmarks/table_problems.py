@@ -115,6 +115,10 @@ def half_null(n: int, rng: Generator) -> Floats:
     return np.where(rng.random(n) < 0.5, 0, rng.standard_normal(n))
 
 
+def two_lumps(n: int, rng: Generator) -> Floats:
+    return rng.choice([-1.0, 1.0], n)
+
+
 def lump_and_gains(n: int, rng: Generator) -> Floats:
     return np.where(rng.random(n) < 0.6, 0, rng.exponential(1.5, n))
 
@@ -199,6 +203,7 @@ SMALL = (
 LUMPS = (
     Simulated("80% lump", mostly_null, unit_noise, 200, (Below(-0.25), Below(0.05))),
     Simulated("50% lump", half_null, unit_noise, 2000, (Below(0.05),)),
+    Simulated("two lumps", two_lumps, unit_noise, 2000, (Below(0.9),)),
     # These three played no part in choosing the interval's constants.
     Simulated("60% lump, then gains", lump_and_gains, unit_noise, 500, (Q(0.55), Above(0.2))),
     Simulated("90% lump, heavy tails", rare_effects, unit_noise, 300, (Q(0.9), Above(0.5))),

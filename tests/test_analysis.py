@@ -170,6 +170,15 @@ def test_a_wild_average_does_not_blur_the_rest(rng):
     assert wild.high - wild.low < 1.5 * (clean.high - clean.low)
 
 
+def test_a_share_beside_one_of_three_lumps_is_covered(rng):
+    def covers():
+        hidden = rng.choice([-2, 0, 2], 2000, p=[0.3, 0.4, 0.3])
+        found = bf.analyze(Table.from_estimates(rng.normal(hidden), 1)).finding(bf.ShareBelow(0.1))
+        return found.low <= 0.7 <= found.high
+
+    assert sum(not covers() for _ in range(15)) <= most_misses(15)
+
+
 def test_a_faint_lump_does_not_blow_up_the_interval(rng):
     fits = (
         bf.analyze(Table.from_successes(rng.binomial(8, rng.beta(3, 2, 300)), 8)) for _ in range(50)

@@ -126,16 +126,31 @@ class Belief:
     def _typical_weight(self) -> Floats:
         return np.asarray(np.median(self.model.patterns.weight, keepdims=True))
 
+    @cached_property
+    def lumpiness(self) -> float:
+        """From 0 to 1, as the fit is both rougher and flatter than a bell."""
+        model, mass = self.model, self.mass / (self.mass.sum() or 1)
+        gaps = np.append(model.lumps, model.grid.points)
+        gaps = (gaps - mass @ gaps) / np.ptp(gaps)
+        kurtosis = float(mass @ gaps**4) / (float(mass @ gaps**2) ** 2 or 1)
+        rough = max(
+            np.interp(self.scale, [0.55, 1.1], [0, 1]),
+            ~np.isin(model.lumps, model.sample.bounds).all(),
+        )
+        return float(rough * np.interp(kurtosis, [2.3, 2.8], [1, 0]))
+
     def hidden_lump(self, at: Floats) -> Floats:
         """For each of these places, the size of a lump that could be there unseen."""
         model, noise = self.model, self.model.sample.noise
         error = noise.error(at, self._typical_weight)[:, None]
         places = noise.straighten(np.append(model.lumps, model.grid.points))
-        confused = np.abs(places - noise.straighten(at)[:, None]) < 0.75 * error
+        distance = np.abs(places - noise.straighten(at)[:, None])
+        confused = distance < 0.75 * error
         near = np.minimum(confused @ self.mass, 0.9)
         size = 0.04 * (near / (1 - near)) ** 2 * min(1, np.sqrt(2000 / self.trusted))
         below = (places < noise.straighten(at)[:, None]) @ self.mass / (self.mass.sum() or 1)
         size *= np.interp(np.minimum(below, 1 - below), [0.15, 0.3], [0, 1]) ** 2
+        size = np.maximum(size, self.lumpiness * (distance < 1.25 * error) @ self.mass)
         to_lump = np.abs(places - places[: len(model.lumps), None]).min(axis=0, initial=np.inf)
         return np.asarray(np.maximum(size, (confused & (to_lump <= error / 8)) @ self.mass))
 

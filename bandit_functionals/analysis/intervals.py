@@ -150,6 +150,7 @@ class Limiter:
             drawn += min(drawn, 0.5 / self.n)  # a share of the items moves in whole items
         effects = (side * self.belief.noise_effects @ centred).reshape(-1, 2).max(axis=1, initial=0)
         noise = self.z / 2 * np.linalg.norm(effects) / np.sqrt(self.belief.growth)
+        profile *= 1 + 0.35 * self.belief.lumpiness
         parts = [max(side * profile, 0), noise, drawn, self._sampling(payoff, share, side)]
         reach = math.hypot(*parts)
         if share is not None:  # log-masses never reach nothing, so the last tenth counts double
