@@ -133,10 +133,8 @@ class Belief:
         gaps = np.append(model.lumps, model.grid.points)
         gaps = (gaps - mass @ gaps) / np.ptp(gaps)
         kurtosis = float(mass @ gaps**4) / (float(mass @ gaps**2) ** 2 or 1)
-        rough = max(
-            np.interp(self.scale, [0.55, 1.1], [0, 1]),
-            ~np.isin(model.lumps, model.sample.bounds).all(),
-        )
+        inner_lump = not np.isin(model.lumps, model.sample.bounds).all()
+        rough = 1 if inner_lump else np.interp(self.scale, [0.55, 1.1], [0, 1])
         return float(rough * np.interp(kurtosis, [2.3, 2.8], [1, 0]))
 
     def hidden_lump(self, at: Floats) -> Floats:
