@@ -1043,6 +1043,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                             'bandit_functionals/estimators/intervals.py'),
                                                          'bandit_functionals.estimators.intervals.checks': ( 'estimators/intervals.html#checks',
                                                                                                              'bandit_functionals/estimators/intervals.py'),
+                                                         'bandit_functionals.estimators.intervals.model_mean': ( 'estimators/intervals.html#model_mean',
+                                                                                                                 'bandit_functionals/estimators/intervals.py'),
                                                          'bandit_functionals.estimators.intervals.tapered': ( 'estimators/intervals.html#tapered',
                                                                                                               'bandit_functionals/estimators/intervals.py')},
             'bandit_functionals.estimators.ladder': { 'bandit_functionals.estimators.ladder.Rung': ( 'estimators/ladder.html#rung',
