@@ -74,6 +74,13 @@ def test_neighbouring_ties_do_not_hide_each_other(case):
     assert_covers(runs_of(case, 30), case.truth)
 
 
+def test_a_ladder_too_short_to_resolve_the_spread_does_not_inflate_the_value():
+    case = Case("batters", bf.Quantile(0.9), {"budget": 1e4})
+    errors = [result.value - case.truth for result in runs_of(case, 30)]
+    # The blur alone would put it a whole standard deviation of the population too high.
+    assert np.mean(errors) < problem("batters").population.std() / 2
+
+
 def test_many_shallow_arms_are_no_sign_of_lumps():
     results = runs_of(Case("gamma", bf.TrimmedMean(0.1), {"budget": 1e6}), 6)
     assert not any(result.notes for result in results)
@@ -213,8 +220,12 @@ def test_resume_to_another_question_covers():
 
 
 def test_eps_alone_stops_when_it_cannot_be_met():
-    gap = bf.estimate(problem("gap").bandit, bf.Median(), eps=0.05, rng=0)
-    assert not gap.converged and gap.pulls < 1e7 and "no longer narrow" in gap.notes[-1]
+    # About one run in ten happens to see one side of the gap as the heavier, and converges there.
+    gaps = runs_of(Case("gap", bf.Median(), {"eps": 0.05}), 7)
+    stopped = [gap for gap in gaps if not gap.converged]
+    assert len(gaps) - len(stopped) <= most_misses(7, 0.1)
+    assert all("no longer narrow" in gap.notes[-1] for gap in stopped)
+    assert np.median([gap.pulls for gap in gaps]) < 1e7
     tiny = bf.estimate(NORMAL, bf.Median(), eps=1e-9, rng=0)
     assert not tiny.converged and tiny.pulls < 1e6 and "would take" in tiny.notes[-1]
 
