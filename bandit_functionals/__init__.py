@@ -5,12 +5,12 @@ __version__ = "0.1.0"
 
 # %% auto #0
 __all__ = ['Functional', 'Payoff', 'Ranks', 'Extreme', 'Mean', 'Median', 'Quantile', 'RangeMean', 'TrimmedMean', 'CVaR',
-           'ShareAbove', 'ShareBelow', 'Maximum', 'Minimum', 'Bandit', 'Pool', 'GaussianBandit', 'BernoulliBandit',
-           'PullError', 'Assumptions', 'Task', 'Estimate', 'Finding', 'Guarantee', 'Estimator', 'Policy', 'Request',
-           'interrupted', 'one_at_a_time', 'Table', 'ReplayBandit', 'estimate', 'cost', 'read_table', 'analyze', 'plan',
-           'Study', 'classify', 'Labels', 'Labelling']
+           'ShareAbove', 'ShareBelow', 'PassAtK', 'PassAllK', 'Maximum', 'Minimum', 'Bandit', 'Pool', 'GaussianBandit',
+           'BernoulliBandit', 'PullError', 'Assumptions', 'Task', 'Estimate', 'Finding', 'Guarantee', 'Estimator',
+           'Policy', 'Request', 'interrupted', 'one_at_a_time', 'Table', 'ReplayBandit', 'estimate', 'cost',
+           'read_table', 'analyze', 'plan', 'Study', 'classify', 'Labels', 'Labelling']
 
-# %% ../nbs/02_namespace.ipynb #b105d9da
+# %% ../nbs/02_namespace.ipynb #ed18e357
 from .analysis.analyze import analyze
 from .analysis.planning import plan
 from .classification import classify
@@ -23,6 +23,8 @@ from bandit_functionals.core.functionals import (
     Mean,
     Median,
     Minimum,
+    PassAllK,
+    PassAtK,
     Payoff,
     Quantile,
     RangeMean,
@@ -45,7 +47,7 @@ from .running.labelling import Labelling
 from .running.study import Study
 from .thresholding.labels import Labels
 
-# %% ../nbs/02_namespace.ipynb #4d60022a
+# %% ../nbs/02_namespace.ipynb #2c3e9bc8
 _all_ = [
     Functional,
     Payoff,
@@ -59,6 +61,8 @@ _all_ = [
     CVaR,
     ShareAbove,
     ShareBelow,
+    PassAtK,
+    PassAllK,
     Maximum,
     Minimum,
     Bandit,
