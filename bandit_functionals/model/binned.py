@@ -34,7 +34,7 @@ def _affordable(table: Table) -> Ints:
         return np.arange(len(table))
     return np.argsort(table.mean).take(np.arange(step / 2, len(table), step).astype(int))
 
-# %% ../../nbs/model/10_binned.ipynb #fd2e0bdd
+# %% ../../nbs/model/10_binned.ipynb #0357e1e0
 def _binned(table: Table, variances: Variances, se: Floats) -> tuple[Floats, Floats, Bools]:
     """The bins' levels, each arm's tally, and whether the bins resolve each arm's noise."""
     if table.tally is not None and table.levels is not None:
@@ -61,13 +61,15 @@ def tallied_model(table: Table, variances: Variances, depth: float) -> Model | N
     arms = _affordable(table)
     table = table[arms] if len(arms) < len(table) else table
     seen, (least, most) = table.summary, table.bounds or (-np.inf, np.inf)
-    se, dof = variances.moderated(seen)
+    se = variances.moderated(seen)[0]
     levels, tally, resolved = _binned(table, variances, se)
-    shallow, used = (seen.count < depth) & resolved, tally[resolved].any(axis=0)
+    most_tallied = 4 * depth
+    shallow = (seen.count < (most_tallied if table.adaptive else depth)) & resolved
+    used = tally[resolved].any(axis=0)
     if used.sum() < 3 or shallow.sum() < 3:
         return None
     levels, tally = levels[used], tally[resolved][:, used]
-    tally *= np.minimum(1, 4 * depth / seen.count[resolved])[:, None]
+    tally *= np.minimum(1, most_tallied / seen.count[resolved])[:, None]
 
     reach = 4 * se * ~resolved
     low, high = min(seen.low, (seen.mean - reach).min()), max(seen.high, (seen.mean + reach).max())
@@ -79,9 +81,12 @@ def tallied_model(table: Table, variances: Variances, depth: float) -> Model | N
     first, of_arm, count = _distinct(tally)
     tallies = Tallies(levels, tally[first], count.astype(float), outline, grid)
     tallied = Tallied.of(tallies, shallow[resolved][first])
-    rows = Averages.of(axis, seen.mean[~shallow], se[~shallow], dof[~shallow])
+    deep = seen[~shallow]
+    if np.count_nonzero(deep.squares) > 1:
+        variances = Variances.of(deep)
+    rows = Averages.of(axis, deep.mean, *variances.moderated(deep), variances.curve)
     of_all = np.empty(len(table), np.int64)
     of_all[~shallow] = rows.of_arm
     of_all[shallow] = len(rows.z) + tallied.of_tally[of_arm[shallow[resolved]]]
-    doubt, share = row_means(rows.of_arm, *variances.borrowed(seen[~shallow]))
+    doubt, share = row_means(rows.of_arm, *variances.borrowed(deep))
     return Model(grid, rows, tallied, arms, of_all, doubt, share)

@@ -22,7 +22,7 @@ from .noise_fit import Tallied
 from .smooth import Mixture, Mode, SmoothFit, find_mode, fit_smooth
 from .variances import Variances
 
-# %% ../../nbs/model/09_fit.ipynb #7f4c44ae
+# %% ../../nbs/model/09_fit.ipynb #efeea091
 @dataclass(frozen=True)
 class Model:
     """The likelihood of a table's arms on a grid. Rows of `averages` come before `tallied`."""
@@ -48,7 +48,7 @@ class Model:
         if variances is None:
             assert table.se is not None
             return cls._of_rows(Averages.of(axis, table.mean, table.se, np.full(len(table), 1e9)))
-        rows = Averages.of(axis, table.mean, *variances.moderated(table.summary))
+        rows = Averages.of(axis, table.mean, *variances.moderated(table.summary), variances.curve)
         return cls._of_rows(rows, variances.borrowed(table.summary))
 
     @classmethod
@@ -74,12 +74,22 @@ class Model:
         return np.flatnonzero(self.averages.se < self.grid.width(self.averages.z))
 
     def _between(self, values: Floats, x: Floats) -> Floats:
-        """Rows of values at the grid's points, interpolated to x."""
+        """Rows of log-likelihoods at the grid's points, interpolated to x by cubics.
+
+        Chords would lie under every arm's peak, and so count against a lump between two points.
+        """
         order = np.argsort(self.grid.points)
-        place = np.interp(x, self.grid.points[order], np.arange(len(order)))
-        left = np.minimum(place.astype(int), len(order) - 2)
+        nodes = self.grid.axis.to_z(self.grid.points[order])
+        z = np.clip(self.grid.axis.to_z(x), nodes[0], nodes[-1])
+        left = np.clip(nodes.searchsorted(z) - 1, 0, len(nodes) - 2)
+        four = np.clip(left - 1, 0, len(nodes) - 4)[:, None] + np.arange(4)
+        others = nodes[four[:, (np.arange(4)[:, None] + [1, 2, 3]) % 4]]
+        weights = ((z[:, None, None] - others) / (nodes[four, None] - others)).prod(axis=2)
+        cubic = (values[:, order[four]] * weights).sum(axis=2)
         below, above = values[:, order[left]], values[:, order[left + 1]]
-        return np.asarray(below + (above - below) * (place - left))
+        chord = below + (above - below) * (z - nodes[left]) / np.diff(nodes)[left]
+        # Beside a bound or far out in a tail, a log-likelihood is nothing like a cubic.
+        return np.where(values[:, order[four]].min(axis=2) > -50, cubic, chord)
 
     @cached_property
     def _tallied_logs(self) -> Floats:

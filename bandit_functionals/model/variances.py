@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['PRIOR_DOF', 'OWN_DOF', 'Variances']
 
-# %% ../../nbs/model/04_variances.ipynb #703b88bb
+# %% ../../nbs/model/04_variances.ipynb #1406cffe
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import gammaln, softmax
+from scipy.special import gammaln, ndtri, softmax
 
 from ..core.checks import Floats
 from ..core.summaries import Summary
@@ -32,7 +33,29 @@ def _prior_dof(squares: Floats, dof: Floats) -> float:
     loglik -= np.log(nu * scale)[:, 0] * dof.sum() / 2
     return float(PRIOR_DOF[np.argmax(loglik - np.log(PRIOR_DOF) / 2)])
 
-# %% ../../nbs/model/04_variances.ipynb #193ed946
+# %% ../../nbs/model/04_variances.ipynb #27421e77
+def _shrunk(logs: Floats, precision: Floats) -> Floats:
+    """Noisy values in order. Their trend, and the rest, are each shrunk as far as chance explains."""
+    rest = logs - np.average(logs, weights=precision)
+    place = ndtri((np.arange(len(logs)) + 0.5) / len(logs))
+    place -= np.average(place, weights=precision)
+    trend = place * (precision @ (place * rest)) / (precision @ place**2 or 1)
+    for part, freedom in (trend, 1), (rest - trend, len(logs)):
+        logs = logs - part * min(1, 1.5 * freedom / (precision @ part**2 + 1e-300))
+    return logs
+
+
+def _extended(knots: Floats, logs: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    """A curve carried on towards the `ends`, for at most twice its last step."""
+    if len(knots) < 2:
+        return knots, logs
+    last, before = [0, -1], [1, -2]
+    step = knots[last] - knots[before]
+    steps = np.clip((ends - knots[last]) / np.where(step == 0, np.inf, step), 0, 2)
+    x, y = (each[last] + steps * (each[last] - each[before]) for each in (knots, logs))
+    return np.r_[x[0], knots, x[1]], np.r_[y[0], logs, y[1]]
+
+# %% ../../nbs/model/04_variances.ipynb #2b827ee0
 OWN_DOF = 20
 
 
@@ -77,16 +100,18 @@ class Variances:
             weight = 1 / (nu * scale[part] + squares)
             scale = np.bincount(part, weight * squares) / np.bincount(part, weight * dof)
         worth = np.bincount(part, nu * dof / (nu + dof + 2))
-        logs = np.log(scale)
-        common = np.average(logs, weights=worth)
-        scatter = worth @ (logs - common) ** 2 / 2
-        logs = common + (logs - common) * max(0, 1 - 1.5 * size / (scatter + 1e-300))
         knots = np.bincount(part, mean) / np.bincount(part)
+        knots, logs = _extended(knots, _shrunk(np.log(scale), worth / 2), mean[[0, -1]])
         evidence = worth.sum() * len(repeated) / len(rows)
         return cls(knots, logs, nu, float(evidence), unseen)
 
     def typical(self, mean: Floats) -> Floats:
         return np.interp(mean, self.knots, np.exp(self.logs))
+
+    @property
+    def curve(self) -> Callable[[Floats], Floats] | None:
+        """`typical`, unless that is constant."""
+        return self.typical if len(self.knots) > 1 and np.ptp(self.logs) > 1e-9 else None
 
     def flexible(self, seen: Summary) -> Self:
         """The same, with the law of the arms' variances fitted too, if they plainly differ."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Foci', 'too_skewed', 'Multilevel']
 
-# %% ../../nbs/policies/28_multilevel.ipynb #b6c5bbe8
+# %% ../../nbs/policies/28_multilevel.ipynb #98931d99
 import math
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
@@ -33,7 +33,7 @@ from ..intervals.scores import Scorer
 from ..intervals.steady import steady_finding
 from ..model import calibration
 from ..model.kinds import logged_skewness
-from ..model.outlines import first_outline
+from ..model.outlines import Outline, first_outline
 from ..model.working_model import WorkingModel, fit_model
 from bandit_functionals.policies.design import (
     Design,
@@ -92,13 +92,15 @@ def _look_at(state: State, foci: Foci) -> Foci:
     state["focus"] = [x for x in points if math.isfinite(x)]
     return foci
 
-# %% ../../nbs/policies/28_multilevel.ipynb #4b17513f
-def too_skewed(ledger: Ledger, depth: int) -> bool:
+# %% ../../nbs/policies/28_multilevel.ipynb #314685fe
+def too_skewed(ledger: Ledger, depth: int, outline: Outline) -> bool:
     """Whether even an average of `depth` pulls is too skewed for the ladder's scores."""
-    return (
-        depth * calibration.LADDER_SKEW < 100
-        and logged_skewness(ledger) > depth * calibration.LADDER_SKEW
+    noise = np.interp(outline["centre"], outline["points"], outline["noise"]) / depth
+    # Differences between the arms smooth the skewness out of their averages. Ties do not.
+    bearable = (
+        depth * calibration.LADDER_SKEW * np.clip(outline["spread"] ** 2 / noise / 4, 0.05, 1)
     )
+    return bool(bearable < 100 and logged_skewness(ledger) > bearable)
 
 
 class Multilevel(Estimator):
@@ -139,7 +141,7 @@ class Multilevel(Estimator):
     def report(self, state: State, ledger: Ledger) -> list[Finding]:
         read = [Finding(**state.get("findings", {}).get(key, {})) for key in self._keys]
         if not state.get("widened", True):
-            read = self._widened(read, state["rungs"], ledger)
+            read = self._widened(read, state["rungs"], ledger, state["outline"])
         findings = []
         for found in read:
             if (eps := self.task.eps) and found.high - found.low <= 2 * eps:
@@ -150,10 +152,12 @@ class Multilevel(Estimator):
             findings.append(found)
         return findings
 
-    def _widened(self, findings: list[Finding], rungs: list[Rung], ledger: Ledger) -> list[Finding]:
+    def _widened(
+        self, findings: list[Finding], rungs: list[Rung], ledger: Ledger, outline: Outline
+    ) -> list[Finding]:
         """The ladder's findings, joined with the likelihood's where the ladder's may not hold."""
         task, depth = self.task, max(rung["pulls"] for rung in rungs if len(rung["arms"]))
-        if task.assume.shape != "any" and not too_skewed(ledger, depth):
+        if task.assume.shape != "any" and not too_skewed(ledger, depth, outline):
             return findings
         inference = RunInference.of(ledger, False, task.assume)
         others = (
@@ -209,7 +213,8 @@ class Multilevel(Estimator):
         # The likelihood can only widen an interval, so it is not asked before the rest is done.
         state["widened"] = all(found.high - found.low <= 2 * eps for found in findings)
         self._record(
-            state, self._widened(findings, rungs, ledger) if state["widened"] else findings
+            state,
+            self._widened(findings, rungs, ledger, model.outline) if state["widened"] else findings,
         )
         return [own for _, own in read]
 
