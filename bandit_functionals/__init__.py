@@ -5,12 +5,12 @@ __version__ = "0.1.0"
 
 # %% auto #0
 __all__ = ['Functional', 'Payoff', 'Ranks', 'Extreme', 'Mean', 'Median', 'Quantile', 'RangeMean', 'TrimmedMean', 'CVaR',
-           'ShareAbove', 'ShareBelow', 'PassAtK', 'PassAllK', 'Maximum', 'Minimum', 'Bandit', 'Pool', 'GaussianBandit',
-           'BernoulliBandit', 'PullError', 'Assumptions', 'Task', 'Estimate', 'Finding', 'Guarantee', 'Estimator',
-           'Policy', 'Request', 'interrupted', 'one_at_a_time', 'Table', 'ReplayBandit', 'estimate', 'cost',
-           'read_table', 'analyze', 'plan', 'Study', 'classify', 'Labels', 'Labelling']
+           'ShareAbove', 'ShareBelow', 'PassAtK', 'PassAllK', 'Spread', 'Maximum', 'Minimum', 'Bandit', 'Pool',
+           'GaussianBandit', 'BernoulliBandit', 'PullError', 'Assumptions', 'Task', 'Estimate', 'Finding', 'Guarantee',
+           'Estimator', 'Policy', 'Request', 'interrupted', 'one_at_a_time', 'Table', 'ReplayBandit', 'estimate',
+           'cost', 'read_table', 'analyze', 'plan', 'Study', 'classify', 'Labels', 'Labelling']
 
-# %% ../nbs/02_namespace.ipynb #ed18e357
+# %% ../nbs/02_namespace.ipynb #3892878f
 from .analysis.analyze import analyze
 from .analysis.planning import plan
 from .classification import classify
@@ -31,6 +31,7 @@ from bandit_functionals.core.functionals import (
     Ranks,
     ShareAbove,
     ShareBelow,
+    Spread,
     TrimmedMean,
 )
 from .core.policies import Estimator, Policy, Request
@@ -47,7 +48,7 @@ from .running.labelling import Labelling
 from .running.study import Study
 from .thresholding.labels import Labels
 
-# %% ../nbs/02_namespace.ipynb #2c3e9bc8
+# %% ../nbs/02_namespace.ipynb #0298d835
 _all_ = [
     Functional,
     Payoff,
@@ -63,6 +64,7 @@ _all_ = [
     ShareBelow,
     PassAtK,
     PassAllK,
+    Spread,
     Maximum,
     Minimum,
     Bandit,

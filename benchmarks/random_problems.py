@@ -149,3 +149,88 @@ class Problem:
         )
         budget = n_arms * self.parts["depth"]
         return bf.estimate(source, functional, budget=budget, rng=seed, chunk_size=2**20)
+
+
+class MomentProblem(Problem):
+    """A problem that asks for pass@k or pass^k if the pulls pass or fail, or else the spread."""
+
+    @cached_property
+    def parts(self) -> dict[str, Any]:
+        parts, rng = super().parts, np.random.default_rng(zlib.crc32(self.name.encode()) + 1)
+        if rng.random() < 0.5:
+            return parts | {"functional": bf.Spread()}
+        means, pull = noisy("0/1", census(parts["population"], rng), 0, rng)
+        k = max(round(parts["depth"] * 10 ** rng.uniform(-1, 0.7)), 2)
+        functional = (bf.PassAtK if rng.random() < 0.5 else bf.PassAllK)(k)
+        return parts | {"noise": "0/1", "means": means, "pull": pull, "functional": functional}
+
+
+EFFECTS = {
+    "normal": lambda rng, n: rng.standard_normal(n),
+    "skewed": lambda rng, n: rng.exponential(size=n) - 1,
+    "a few bad": lambda rng, n: ((rng.random(n) < 0.15) - 0.15) / -np.sqrt(0.15 * 0.85),
+}
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """A way to draw arms in groups from a census, whose ranks are correlated within a group."""
+
+    effect: str
+    correlation: float
+    sizes: tuple[int, ...]
+
+    def _latent(self, effects: Floats, rng: Generator) -> Floats:
+        own = rng.standard_normal(len(effects))
+        return np.sqrt(self.correlation) * effects + np.sqrt(1 - self.correlation) * own
+
+    @cached_property
+    def _reference(self) -> Floats:
+        rng = np.random.default_rng(0)
+        return np.sort(self._latent(EFFECTS[self.effect](rng, CENSUS), rng))[1:]
+
+    def draw(self, rng: Generator) -> tuple[Any, Any]:
+        """Each arm's rank in the census, and its cluster."""
+        cluster = np.arange(len(self.sizes)).repeat(self.sizes)
+        latent = self._latent(EFFECTS[self.effect](rng, len(self.sizes))[cluster], rng)
+        return self._reference.searchsorted(latent), cluster
+
+
+class SampledProblem(Problem):
+    """A table whose arms have clusters, weights, or both."""
+
+    @cached_property
+    def parts(self) -> dict[str, Any]:
+        parts, rng = super().parts, np.random.default_rng(zlib.crc32(self.name.encode()) + 1)
+        call = str(rng.choice(["clusters"] * 2 + ["weights", "weighted items", "both"]))
+        order, n_arms = np.argsort(parts["means"], kind="stable"), max(parts["arms"], 60)
+        weight = clusters = None
+        if call in ("clusters", "both"):
+            groups = round(20 * (n_arms / 40) ** (rng.random() ** 2))
+            sizes = n_arms / groups * lognormal(rng, rng.choice([0, 0.7]), groups)
+            effect, sizes = str(rng.choice(list(EFFECTS))), np.ceil(sizes).astype(int)
+            clusters = Clusters(effect, rng.uniform(0.05, 0.95), tuple(sizes))
+            n_arms = int(sizes.sum())
+        if call != "clusters":
+            lean = rng.choice([0, 1]) * rng.uniform(-3, 3) * order.argsort() / CENSUS
+            weight = np.exp(lean) * lognormal(rng, rng.uniform(0.2, 1.2), CENSUS)
+        drawn = {"order": order, "clusters": clusters, "weight": weight}
+        return parts | drawn | {"call": call, "arms": n_arms}
+
+    @cached_property
+    def truth(self) -> float:
+        parts = self.parts
+        items = slice(parts["arms"] if parts["call"] == "weighted items" else None)
+        weight = None if parts["weight"] is None else parts["weight"][items]
+        return float(parts["functional"].of(parts["means"][items], weight))
+
+    def __call__(self, seed: int) -> bf.Finding:
+        parts, rng, cluster = self.parts, np.random.default_rng(seed), None
+        items, depth = parts["call"] == "weighted items", parts["depth"]
+        arms = np.arange(parts["arms"]) if items else rng.integers(CENSUS, size=parts["arms"])
+        if parts["clusters"]:
+            ranks, cluster = parts["clusters"].draw(rng)
+            arms = parts["order"][ranks]
+        table = bf.Table.from_values(parts["pull"](arms.repeat(depth), rng).reshape(-1, depth))
+        table = table.sampled(cluster, None if parts["weight"] is None else parts["weight"][arms])
+        return bf.analyze(table, "items" if items else "population").finding(parts["functional"])

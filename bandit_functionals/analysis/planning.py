@@ -362,7 +362,7 @@ class Plan(Shown):
 
         return plot_plan(self, ax)
 
-# %% ../../nbs/analysis/11_planning.ipynb #3434b1c5
+# %% ../../nbs/analysis/11_planning.ipynb #74df2d01
 def plan(
     table: Table,
     functional: Functional,
@@ -409,6 +409,13 @@ def plan(
     if isinstance(functional, Extreme):
         raise ValueError(
             f"equal pulls are a poor way to find {functional!r}; use estimate, which adapts"
+        )
+    functional.vet(fit.table.summary)
+    if fit.inference.sampling:
+        raise ValueError(
+            "a plan is for arms that are sampled one by one and count alike, and would be too "
+            "hopeful for clusters or weights; plan from a table with each cluster as one arm, "
+            "or without the weights"
         )
     flat = fit.table.se is None and not (np.ptp(fit.table.mean) or fit.table.summary.squares.any())
     if not fit.inference.identified or len(fit.table) < 2 or flat:

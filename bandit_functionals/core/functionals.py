@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Functional', 'identity', 'finite_payoff', 'Payoff', 'ShareAbove', 'ShareBelow', 'Tries', 'PassAtK', 'PassAllK',
            'Ranks', 'is_mean', 'check_ranges', 'Mean', 'Quantile', 'Median', 'RangeMean', 'TrimmedMean', 'CVaR',
-           'Extreme', 'Maximum', 'Minimum']
+           'Spread', 'Extreme', 'Maximum', 'Minimum']
 
-# %% ../../nbs/core/02_functionals.ipynb #24e94815
+# %% ../../nbs/core/02_functionals.ipynb #7306dbe7
 import re
 import reprlib
 from abc import ABC, abstractmethod
@@ -22,8 +22,9 @@ from numpy.typing import ArrayLike
 
 from .checks import Floats, check_count, check_level, check_number
 from .distributions import as_frozen, as_points, integrate, is_discrete
+from .summaries import Summary
 
-# %% ../../nbs/core/02_functionals.ipynb #49a82f19
+# %% ../../nbs/core/02_functionals.ipynb #93b4ce07
 def _as_sample(population: Any) -> Floats:
     wanted = (
         "population must be a frozen SciPy distribution, such as scipy.stats.norm(), "
@@ -86,6 +87,9 @@ class Functional(ABC):
     def limits(self, low: float, high: float) -> tuple[float, float]:
         """The least and greatest possible value when every hidden mean is in [low, high]."""
         return -np.inf, np.inf
+
+    def vet(self, pulls: Summary) -> None:  # noqa: B027
+        """Raise ValueError if the functional has no meaning for pulls like these."""
 
     def __repr__(self) -> str:
         kind = type(self)  # what the class also has, such as a cached property, is no parameter
@@ -179,7 +183,7 @@ class ShareBelow(_Share):
     def payoff(self, x: Floats) -> Floats:
         return (x < self.threshold).astype(float)
 
-# %% ../../nbs/core/02_functionals.ipynb #52f4feb1
+# %% ../../nbs/core/02_functionals.ipynb #707863c7
 @dataclass(frozen=True)
 class Tries(Payoff):
     """The chance of some event in `k` tries at one arm, whose hidden mean is its pass rate."""
@@ -192,6 +196,14 @@ class Tries(Payoff):
     def limits(self, low: float, high: float) -> tuple[float, float]:
         ends = self.payoff(np.array([low, high]))
         return float(ends[0]), float(ends[1])
+
+    def vet(self, pulls: Summary) -> None:
+        ends = {pulls.low, pulls.high}
+        if pulls.count.any() and not (ends <= {0, 1} and (len(ends) == 1 or pulls.two_valued)):
+            raise ValueError(
+                f"{self!r} needs tries that pass or fail, as True and False or 1 and 0; "
+                "turn each score into one, as in score >= 0.5"
+            )
 
 
 class PassAtK(Tries):
@@ -377,6 +389,24 @@ class CVaR(Ranks):
     @property
     def ranges(self) -> tuple[tuple[float, float], ...]:
         return ((self.level, 1.0) if self.tail == "upper" else (0.0, 1 - self.level),)
+
+# %% ../../nbs/core/02_functionals.ipynb #56baf380
+@dataclass(frozen=True)
+class Spread(Functional):
+    """The standard deviation of the hidden means."""
+
+    def of_sorted(self, values: Floats, mass: Floats) -> float:
+        gaps = values - values[0]
+        return float(np.sqrt(mass @ (gaps - mass @ gaps) ** 2))
+
+    def of_continuous(self, dist: Any) -> float:
+        return float(np.sqrt(dist.var()))
+
+    def _of_long_tails(self, dist: Any) -> float:
+        return self.of_continuous(dist)
+
+    def limits(self, low: float, high: float) -> tuple[float, float]:
+        return 0.0, (high - low) / 2
 
 # %% ../../nbs/core/02_functionals.ipynb #55590e04
 class Extreme(Ranks):

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['with_sigma', 'Inference']
 
-# %% ../../nbs/intervals/11_inference.ipynb #6ce5bb77
+# %% ../../nbs/intervals/11_inference.ipynb #5c680bba
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from ..core.functionals import Extreme, Functional, is_mean
+from ..core.functionals import Extreme, Functional, Spread, Tries, is_mean
 from ..core.results import Finding, Shape
 from ..core.tables import Table
 from .counts import Counts, how_counted
@@ -20,19 +20,22 @@ from .extremes import best_arm, outer_limit
 from .families import is_free
 from .limits import Limits
 from .mean import plain_mean
+from .moments import by_moments
+from .sampling import Sampling
 from ..model.choice import candidates
 from ..model.fit import Model
 from ..model.noise import shows_noise
+from ..model.weights import by_weight
 
-# %% ../../nbs/intervals/11_inference.ipynb #ef41cc37
+# %% ../../nbs/intervals/11_inference.ipynb #8fc4e25c
 def with_sigma(table: Table, sigma: float | None) -> Table:
     """The table; or if it has too few repeats to show its noise, estimates with this noise."""
     if sigma is None or table.se is not None or np.sum(table.count - 1) >= max(len(table), 30):
         return table
     known = Table.from_estimates(table.mean, sigma / np.sqrt(table.count), table.arms)
-    return replace(known, bounds=table.bounds, notes=table.notes, adaptive=table.adaptive)
+    return replace(table, summary=known.summary, se=known.se, levels=None, tally=None, values=None)
 
-# %% ../../nbs/intervals/11_inference.ipynb #4440425e
+# %% ../../nbs/intervals/11_inference.ipynb #7515e972
 @dataclass(frozen=True, eq=False)
 class Inference:
     """What a table says of the `size` arms of which its own are a random part."""
@@ -63,20 +66,46 @@ class Inference:
             return found
         return [[replace(model, weight=self.growth) for model in strata] for strata in found]
 
+    @cached_property
+    def sampling(self) -> Sampling | None:
+        """The clusters and weights, if the arms have any that matter."""
+        sampling = Sampling.of(self.table, clustered=self.size == math.inf)
+        return None if sampling.plain else sampling
+
+    @cached_property
+    def weighted(self) -> list[list[Model]]:
+        """The `models`, with each arm counting as much as its weight."""
+        if (weight := self.table.weight) is None or not np.ptp(weight):
+            return self.models
+        return [[part for m in strata for part in by_weight(m, weight)] for strata in self.models]
+
     def limits(self, confidence: float, shape: Shape, size: float | None = None) -> list[Limits]:
+        """Those of each model. Given a `size`, they are for that many arms, which count alike."""
         terms = (size or self.size) * self.growth, confidence, shape, self.bounds
-        if terms not in self._limits:
-            self._limits[terms] = [Limits(strata, *terms) for strata in self.models]
-        return self._limits[terms]
+        models, sampling = (self.models, None) if size else (self.weighted, self.sampling)
+        if (key := (*terms, sampling is None)) not in self._limits:
+            self._limits[key] = [Limits(strata, *terms, sampling) for strata in models]
+        return self._limits[key]
 
     def averages(self, functional: Functional) -> bool:
         """Whether this is a mean that the average of the averages estimates without bias."""
-        return is_mean(functional) and not (
-            self.identified and self.counts == "follow the outcomes"
-        )
+        return is_mean(functional) and not self._biased
 
-    def _mean(self, confidence: float) -> Finding:
-        found = plain_mean(self.table, self.size, confidence)[0]
+    @property
+    def _biased(self) -> bool:
+        return self.identified and self.counts == "follow the outcomes"
+
+    def _unmodelled(self, functional: Functional, confidence: float) -> Finding | None:
+        """The finding from an unbiased estimate for each arm, if there is one."""
+        if self.averages(functional):
+            found = plain_mean(self.table, self.size, confidence)[0]
+        elif isinstance(functional, Tries | Spread) and not self._biased:
+            population = self.size > len(self.table)
+            if not (moments := by_moments(self.table, functional, population, confidence)):
+                return None
+            found = moments
+        else:
+            return None
         low, high = (
             found.value + (np.array([found.low, found.high]) - found.value) / self.growth**0.5
         )
@@ -95,7 +124,8 @@ class Inference:
             best = best_arm(self.table, self.models[0], sign)
             found = Finding(every[0].at_level(level).item(), low, high, best_index=best)
         else:
-            every = self.limits(confidence, shape or ("any" if is_mean(functional) else None))
+            polynomial = is_mean(functional) or isinstance(functional, Tries | Spread)
+            every = self.limits(confidence, shape or ("any" if polynomial else None))
             values, lows, highs = zip(*(each.interval(functional) for each in every), strict=True)
             found = Finding(values[0], min(lows), max(highs))
         if (
@@ -103,7 +133,7 @@ class Inference:
             and not self.table.summary.squares.any()
             and self.table.count.max() > 1
         ):
-            found = replace(found, value=functional.of(self.table.mean))
+            found = replace(found, value=functional.of(self.table.mean, self.table.weight))
         free = all(is_free(model, each.shape) for each in every for model in each.strata)
         return replace(found, shape="any" if free else shape or "default")
 
@@ -111,15 +141,19 @@ class Inference:
         self, functional: Functional, confidence: float = 0.95, shape: Shape = None
     ) -> Finding:
         """The value of a functional, and an interval that holds for populations of this shape."""
-        if self.averages(functional):
-            found = self._mean(confidence)
-            if self.counts == "follow the means" and self.identified and self.table.se is None:
-                _, low, high = self.limits(confidence, shape)[-1].interval(functional)
-                found = replace(found, low=min(found.low, low), high=max(found.high, high))
-        elif self.identified:
+        functional.vet(self.table.summary)
+        found = self._unmodelled(functional, confidence)
+        if found is None and self.identified:
             found = self._modelled(functional, confidence, shape)
-        else:
-            found = Finding(functional.of(self.table.mean), shape="any")
+        elif found is None:
+            found = Finding(functional.of(self.table.mean, self.table.weight), shape="any")
+        elif self.identified and self.size < math.inf and not is_mean(functional):
+            modelled = self._modelled(functional, confidence, shape)
+            low, high = min(modelled.low, found.value), max(modelled.high, found.value)
+            found = replace(modelled, value=found.value, low=low, high=high)
+        elif self.identified and self.counts == "follow the means" and self.table.se is None:
+            _, low, high = self.limits(confidence, shape)[-1].interval(functional)
+            found = replace(found, low=min(found.low, low), high=max(found.high, high))
         low, high = (
             np.clip([found.low, found.high], *functional.limits(*self.bounds)) + 0.0
         ).tolist()

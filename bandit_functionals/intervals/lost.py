@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['worst_case']
 
-# %% ../../nbs/intervals/10_lost.ipynb #bdc43d86
+# %% ../../nbs/intervals/10_lost.ipynb #6a814989
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.checks import Floats
-from ..core.functionals import Extreme, Functional, Payoff, Ranks
+from ..core.functionals import Extreme, Functional, Payoff, Ranks, Spread
 from ..core.results import Finding
 
-# %% ../../nbs/intervals/10_lost.ipynb #3fcf4877
+# %% ../../nbs/intervals/10_lost.ipynb #f30d875f
 @dataclass(frozen=True)
 class _Shifted(Ranks):
     """A functional of ranks, moved to other levels."""
@@ -51,6 +51,9 @@ def worst_case(
             (1 - lost) * found.low + lost * paid.min(),
             (1 - lost) * found.high + lost * paid.max(),
         ]
+    elif isinstance(functional, Spread):
+        kept, span = math.sqrt(1 - lost), bounds[1] - bounds[0]
+        ends += [kept * found.low, math.hypot(kept * found.high, math.sqrt(lost) * span)]
     elif isinstance(functional, Extreme):
         ends.append(bounds[functional.sign > 0])
     else:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plain_mean']
 
-# %% ../../nbs/intervals/08_mean.ipynb #5511d5da
+# %% ../../nbs/intervals/08_mean.ipynb #7127f717
 import math
 
 import numpy as np
@@ -14,29 +14,30 @@ from scipy.special import ndtri, stdtrit
 from ..core.checks import Floats
 from ..core.results import Finding
 from ..core.tables import Table
-from .samples import mean_interval
+from .moments import noise_variances
+from .sampling import Sampling
 from ..model.grid import moments
 
-# %% ../../nbs/intervals/08_mean.ipynb #c54e31e9
-def _noise_reach(table: Table, value: float, level: float) -> tuple[Floats, float] | None:
+# %% ../../nbs/intervals/08_mean.ipynb #9d913608
+def _noise_reach(
+    table: Table, weight: Floats, value: float, level: float
+) -> tuple[Floats, float] | None:
     """How far the mean of these very arms may lie below and above `value`; its standard error."""
-    seen, repeated = table.summary, table.count > 1
-    if table.se is not None:
-        error = float(np.linalg.norm(table.se)) / len(table)
-        return np.full(2, ndtri(level) * error), error
-    if repeated.sum() < min(len(table) / 2, 100):
+    if (noise := noise_variances(table)) is None:
         return None
-    parts = np.where(repeated, seen.variance, seen.variance[repeated].mean()) / seen.count
-    error = half = math.sqrt(parts.sum()) / len(table)
+    seen, parts = table.summary, weight**2 * noise
+    error = half = math.sqrt(parts.sum())
+    if table.se is not None:
+        return np.full(2, ndtri(level) * error), error
     if error:
-        dof = np.maximum(seen.count - 1, 1) * repeated.mean()
+        dof = np.maximum(seen.count - 1, 1) * np.mean(seen.count > 1)
         half *= stdtrit(1 / (np.square(parts / parts.sum()) / dof).sum(), level)
     furthest = np.abs(np.array(table.bounds or (-np.inf, np.inf)) - value)
     if not table.bounds and 0 < seen.high - seen.low < np.inf:
         furthest = 2 * np.maximum([value - seen.low, seen.high - value], 0)
     elif not table.bounds and error:
         furthest = np.zeros(2)
-    step = ndtri(level) ** 2 * furthest * np.mean(1 / seen.count) / len(table) / 2
+    step = ndtri(level) ** 2 * furthest * (weight**2 @ (1 / seen.count)) / 2
     return step + np.hypot(step, half), error
 
 
@@ -55,11 +56,12 @@ def _weighted_mean(table: Table, se: Floats, level: float) -> tuple[Finding, flo
 def plain_mean(table: Table, size: float, confidence: float) -> tuple[Finding, float]:
     """The mean of `size` arms, of which the table's are a random part; and its standard error."""
     n, level = len(table), (1 + confidence) / 2
-    if table.se is not None and size == math.inf:
+    sampling = Sampling.of(table, clustered=size == math.inf)
+    if table.se is not None and size == math.inf and sampling.plain:
         return _weighted_mean(table, table.se, level)
-    sample = mean_interval(table.mean, confidence, table.bounds or (-np.inf, np.inf))
-    value, error = sample.value, math.sqrt(table.mean.var(ddof=1) / n) if n > 1 else math.inf
-    if size == math.inf or (noise := _noise_reach(table, value, level)) is None:
+    sample, error = sampling.mean(table.mean, confidence, table.bounds or (-np.inf, np.inf))
+    value = sample.value
+    if size == math.inf or (noise := _noise_reach(table, sampling.weight, value, level)) is None:
         return sample, error
     reach, seen = noise[0], n / size
     if seen == 1:

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['GAUSS', 'row_means', 'Averages', 'Coins']
 
-# %% ../../nbs/model/05_averages.ipynb #4c33bdbf
+# %% ../../nbs/model/05_averages.ipynb #a37492c4
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -36,7 +36,7 @@ def row_means(of_arm: Ints, *columns: Floats) -> list[Floats]:
     sizes = np.bincount(of_arm)
     return [c[first] + np.bincount(of_arm, c - c[first][of_arm]) / sizes for c in columns]
 
-# %% ../../nbs/model/05_averages.ipynb #e85c2996
+# %% ../../nbs/model/05_averages.ipynb #cc63336b
 @dataclass(frozen=True)
 class Averages:
     """Rows of arms whose average is their hidden mean plus `se` times a Student variable."""
@@ -68,6 +68,12 @@ class Averages:
         )
         se, error = np.sqrt([variance, total])
         return cls(axis, of_arm, middle, se, 1 / inverse, scatter, centre, error, curve)
+
+    def part(self, rows: Ints) -> Self:
+        """Some of the rows, which are given in increasing order."""
+        of_arm = rows.searchsorted(self.of_arm[np.isin(self.of_arm, rows)])
+        names = "z", "se", "dof", "scatter", "mean", "error"
+        return replace(self, of_arm=of_arm, **{name: getattr(self, name)[rows] for name in names})
 
     @property
     def sd(self) -> Floats:

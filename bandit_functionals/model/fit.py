@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Model']
 
-# %% ../../nbs/model/09_fit.ipynb #6aa563ea
+# %% ../../nbs/model/09_fit.ipynb #2df4421e
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, ndtr
 
-from ..core.checks import Floats, Ints
+from ..core.checks import Bools, Floats, Ints
 from ..core.tables import Table
 from . import calibration
 from .averages import Averages, Coins, row_means
@@ -22,7 +22,7 @@ from .noise_fit import Tallied
 from .smooth import Mixture, Mode, SmoothFit, find_mode, fit_smooth
 from .variances import Variances
 
-# %% ../../nbs/model/09_fit.ipynb #efeea091
+# %% ../../nbs/model/09_fit.ipynb #a0a81343
 @dataclass(frozen=True)
 class Model:
     """The likelihood of a table's arms on a grid. Rows of `averages` come before `tallied`."""
@@ -34,7 +34,9 @@ class Model:
     of_arm: Ints  # the row of each
     doubt: Floats  # the standard error of the log of each average's variance, as far as shared
     borrowed: Floats  # the share of each average's variance that comes from a law of variances
-    weight: float = 1.0  # how many times each arm counts
+    weight: float = 1.0  # how many arms like it each arm stands for
+    times: Floats | None = None  # how much each arm counts in the likelihood, if not once
+    stake: float = 1.0  # what each count's payoff is multiplied by
 
     @classmethod
     def of_coins(cls, count: Ints, wins: Ints, ends: tuple[float, float]) -> Self:
@@ -63,10 +65,25 @@ class Model:
         )
         return cls(grid, rows, None, arms, rows.of_arm, doubt, share)
 
+    def part(self, members: Bools) -> Self:
+        """The model of some of its `arms`, with the same grid and noise."""
+        rows, of_arm = np.unique(self.of_arm[members], return_inverse=True)
+        first = len(self.averages.z)
+        plain, tallied = rows[rows < first], rows[rows >= first] - first
+        return replace(
+            self,
+            averages=self.averages.part(plain),
+            tallied=self.tallied.part(tallied) if self.tallied and len(tallied) else None,
+            arms=self.arms[members],
+            of_arm=of_arm,
+            doubt=self.doubt[plain],
+            borrowed=self.borrowed[plain],
+        )
+
     @cached_property
     def count(self) -> Floats:
         """The arms in each row."""
-        return np.bincount(self.of_arm, np.full(len(self.arms), self.weight)).astype(float)
+        return np.asarray(self.weight * np.bincount(self.of_arm, self.times), dtype=float)
 
     @cached_property
     def sharp(self) -> Ints:
@@ -82,7 +99,7 @@ class Model:
         nodes = self.grid.axis.to_z(self.grid.points[order])
         z = np.clip(self.grid.axis.to_z(x), nodes[0], nodes[-1])
         left = np.clip(nodes.searchsorted(z) - 1, 0, len(nodes) - 2)
-        four = np.clip(left - 1, 0, len(nodes) - 4)[:, None] + np.arange(4)
+        four: Ints = np.clip(left - 1, 0, len(nodes) - 4)[:, None] + np.arange(4)
         others = nodes[four[:, (np.arange(4)[:, None] + [1, 2, 3]) % 4]]
         weights = ((z[:, None, None] - others) / (nodes[four, None] - others)).prod(axis=2)
         cubic = (values[:, order[four]] * weights).sum(axis=2)

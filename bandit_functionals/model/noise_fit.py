@@ -101,7 +101,7 @@ def _by_row(row: Ints, count: Floats, rows: int) -> Any:
 
     return csr_array((count, (row, np.arange(len(row)))), shape=(rows, len(row)))
 
-# %% ../../nbs/model/07_noise_fit.ipynb #2724a3b4
+# %% ../../nbs/model/07_noise_fit.ipynb #736eb2a3
 @dataclass(frozen=True)
 class Tallied:
     """Rows of tallied arms with a like likelihood, under the fitted laws."""
@@ -131,6 +131,18 @@ class Tallied:
         number = np.cumsum(wanted) - 1
         kept = number[rows[wanted[rows]]]
         return cls(some, laws, root, ratios[kept], row[number], row[kept], totals)
+
+    def part(self, rows: Ints) -> Self:
+        """Some of the rows, which are given in increasing order."""
+        some, kept = self.tallies, np.isin(self.of_some, rows)
+        return replace(
+            self,
+            tallies=replace(some, tally=some.tally[kept], count=some.count[kept]),
+            ratios=self.ratios[kept],
+            of_tally=rows.searchsorted(self.of_tally),
+            of_some=rows.searchsorted(self.of_some[kept]),
+            totals=self.totals[rows],
+        )
 
     @cached_property
     def _own_totals(self) -> Floats:

@@ -33,15 +33,15 @@ def _prior_dof(squares: Floats, dof: Floats) -> float:
     loglik -= np.log(nu * scale)[:, 0] * dof.sum() / 2
     return float(PRIOR_DOF[np.argmax(loglik - np.log(PRIOR_DOF) / 2)])
 
-# %% ../../nbs/model/04_variances.ipynb #27421e77
+# %% ../../nbs/model/04_variances.ipynb #64aed303
 def _shrunk(logs: Floats, precision: Floats) -> Floats:
-    """Noisy values in order. Their trend, and the rest, are each shrunk as far as chance explains."""
+    """Noisy values in order. Their trend and their bends are shrunk as far as chance explains."""
     rest = logs - np.average(logs, weights=precision)
     place = ndtri((np.arange(len(logs)) + 0.5) / len(logs))
     place -= np.average(place, weights=precision)
     trend = place * (precision @ (place * rest)) / (precision @ place**2 or 1)
     for part, freedom in (trend, 1), (rest - trend, len(logs)):
-        logs = logs - part * min(1, 1.5 * freedom / (precision @ part**2 + 1e-300))
+        logs = logs - part * min(1, 1.5 * freedom / (float(precision @ part**2) + 1e-300))
     return logs
 
 

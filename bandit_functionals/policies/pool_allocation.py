@@ -21,7 +21,7 @@ from ..intervals.ranges import Function, cut_levels
 from ..model import calibration
 from ..model.noise import Noise
 
-# %% ../../nbs/policies/41_pool_allocation.ipynb #a4400d72
+# %% ../../nbs/policies/41_pool_allocation.ipynb #68b02dde
 @dataclass(frozen=True)
 class Sketch:
     """A Gaussian guess at each hidden mean."""
@@ -55,7 +55,8 @@ class Sketch:
             return np.array([functional.sign * np.max(functional.sign * self.guess)])
         if isinstance(functional, Payoff):
             return np.array(functional.jumps, dtype=float)
-        assert isinstance(functional, Ranks)
+        if not isinstance(functional, Ranks):
+            return np.zeros(0)
         levels = cut_levels(functional)
         scores = ndtri(np.arange(1, 14, 2) / 14) if len(self.guess) < 2e4 else np.array([-1, 1])
         spread_out = np.sort((self.guess + np.outer(scores, self.doubt)).ravel())
@@ -75,7 +76,7 @@ class Sketch:
         shrunk = np.sqrt(self.variance(self.seen.mean) / self.seen.count) / self.doubt
         return np.copysign(np.sqrt(dof * np.log1p((scores * shrunk) ** 2 / dof)), scores)
 
-# %% ../../nbs/policies/41_pool_allocation.ipynb #2204af76
+# %% ../../nbs/policies/41_pool_allocation.ipynb #cc9ee6b1
 def _rise(function: Function, start: Floats, end: Floats, bounds: tuple[float, float]) -> Floats:
     first, last = (finite_payoff(function, np.clip(x, *bounds)) for x in (start, end))
     return last - first
@@ -128,8 +129,10 @@ def priority(sketch: Sketch) -> Floats:
         inside = sum(beyond[low] - beyond[high] for low, high in functional.ranges)
         rise = _rise(functional.transform, below, above, sketch.noise.bounds)
         slope = np.abs(inside * rise) / (2 * doubt)
-    else:
+    elif isinstance(functional, Ranks):
         slope = densities[0]
+    else:  # the spread
+        slope = np.hypot(sketch.guess - sketch.guess.mean(), doubt)
     weight = np.asarray(slope * np.sqrt(sketch.variance(sketch.guess)))
     return _favouring_a_few(weight) if is_count(functional) else weight
 

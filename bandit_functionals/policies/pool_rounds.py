@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GROWTH', 'MOST_ROUNDS', 'ENDLESS', 'budget_step', 'eps_step', 'stalled', 'Planner']
 
-# %% ../../nbs/policies/46_pool_rounds.ipynb #ba9fe53e
+# %% ../../nbs/policies/46_pool_rounds.ipynb #978bac82
 import math
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..core.checks import Ints
-from ..core.functionals import Extreme, is_mean
+from ..core.functionals import Extreme, Spread, is_mean
 from ..core.summaries import Ledger
 from ..core.tasks import Task
 from bandit_functionals.policies.pool_allocation import (
@@ -57,7 +57,7 @@ def stalled(history: list[list[float]]) -> bool:
     earlier = [was for then, was in history if 100 * then <= spent]
     return spent >= 1e6 and bool(earlier) and 0.9 * earlier[-1] <= half
 
-# %% ../../nbs/policies/46_pool_rounds.ipynb #6fd8393b
+# %% ../../nbs/policies/46_pool_rounds.ipynb #63f1abfc
 @dataclass(frozen=True)
 class Planner:
     """Turns a target for the bill into pulls, within the limits of a task."""
@@ -67,18 +67,23 @@ class Planner:
 
     @property
     def even(self) -> bool:
-        """Whether all items are pulled alike, as they are for the mean."""
+        """Whether all items are pulled alike, as they are for the mean and the spread."""
+        return all(is_mean(each) or isinstance(each, Spread) for each in self.task.functionals)
+
+    @property
+    def averaged(self) -> bool:
+        """Whether one pull of an item is worth having, as it is for the mean."""
         return all(map(is_mean, self.task.functionals))
 
     @property
     def shallowest(self) -> int:
         """The fewest pulls that make an item useful."""
-        return 1 if self.even or self.task.assume.sigma is not None else 2
+        return 1 if self.averaged or self.task.assume.sigma is not None else 2
 
     def breadth(self, bill: float, noise_ratio: float) -> int:
         """How many items a run with this bill should look at."""
         limits = self.task.limits
-        if self.even:
+        if self.averaged:
             depth = max(1.0, math.sqrt(limits.arm_cost))
         elif self.size * (3 + limits.arm_cost) <= bill and any(
             isinstance(each, Extreme) for each in self.task.functionals

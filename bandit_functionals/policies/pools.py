@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PoolSampler']
 
-# %% ../../nbs/policies/47_pools.ipynb #a633c192
+# %% ../../nbs/policies/47_pools.ipynb #29f535a9
 import math
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..core.checks import Ints
-from ..core.functionals import Extreme, Functional, Payoff, Ranks
+from ..core.functionals import Extreme, Functional, Payoff, Ranks, Spread
 from ..core.policies import Estimator, Request, State
 from ..core.results import Finding
 from ..core.summaries import Ledger, Summary
@@ -29,7 +29,7 @@ from bandit_functionals.policies.pool_rounds import (
     stalled,
 )
 
-# %% ../../nbs/policies/47_pools.ipynb #d0a79abd
+# %% ../../nbs/policies/47_pools.ipynb #33334b5b
 class PoolSampler(Estimator):
     """Any functionals of a finite pool, from pulls sent where they matter most."""
 
@@ -38,7 +38,7 @@ class PoolSampler(Estimator):
         if task.pool_size is None:
             raise ValueError("PoolSampler needs a Pool(items, pull), not a population")
         for functional in task.functionals:
-            if not isinstance(functional, Payoff | Ranks):
+            if not isinstance(functional, Payoff | Ranks | Spread):
                 raise ValueError(f"{functional!r} must be a Payoff, Ranks or Extreme functional")
         self.planner = Planner(task, task.pool_size)
         items = min(task.pool_size, 2)

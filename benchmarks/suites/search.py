@@ -11,13 +11,11 @@ import pandas as pd
 from benchmarks.harness import across, coverage, most_misses, repeat
 from benchmarks.random_problems import Problem
 
-SEED, PROBLEMS = 1, 600
+SEED, PROBLEMS = 2, 600
 FIRST_RUNS, MORE_RUNS = 8, 32
 
 
-def judge(number: int) -> dict[str, Any]:
-    problem = Problem(f"search {SEED}/{number}")
-
+def judge(problem: Problem) -> dict[str, Any]:
     def errors(seed: int) -> tuple[float, ...]:
         found = problem(seed)
         return tuple(np.array([found.value, found.low, found.high]) - problem.truth)
@@ -45,4 +43,6 @@ def judge(number: int) -> dict[str, Any]:
 
 
 def run() -> pd.DataFrame:
-    return pd.DataFrame(across(judge, [(number,) for number in range(PROBLEMS)]))
+    return pd.DataFrame(
+        across(lambda k: judge(Problem(f"search {SEED}/{k}")), zip(range(PROBLEMS)))
+    )
