@@ -46,7 +46,7 @@ def _coins(table: Table, ends: tuple[float, float]) -> Model:
     wins = np.rint(table.count * (table.mean - ends[0]) / (ends[1] - ends[0]))
     return Model.of_coins(table.count, wins.astype(np.int64), ends)
 
-# %% ../../nbs/model/12_choice.ipynb #9ff477f7
+# %% ../../nbs/model/12_choice.ipynb #9269b69c
 def _for_measurements(table: Table) -> tuple[list[list[Model]], Fit]:
     """The models for pulls of more than two values, and how to fit some of the arms alone."""
     seen, found = table.summary, list[list[Model]]()
@@ -72,7 +72,6 @@ def _for_measurements(table: Table) -> tuple[list[list[Model]], Fit]:
     if coarse or not (tallied and sure):
         flexible = variances.flexible(seen)
         variance = flexible.moderated(seen)[0] ** 2 * seen.count
-        variance /= flexible.typical(seen.mean) if flexible.curve else 1
         loud = (variance > calibration.LOUD * np.median(variance)) & (variances.nu < 12)
         found = [_strata(table, loud, partial(Model.of_averages, variances=flexible))]
     if tallied:

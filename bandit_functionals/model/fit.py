@@ -22,7 +22,7 @@ from .noise_fit import Tallied
 from .smooth import Mixture, Mode, SmoothFit, find_mode, fit_smooth
 from .variances import Variances
 
-# %% ../../nbs/model/09_fit.ipynb #a0a81343
+# %% ../../nbs/model/09_fit.ipynb #0bd1b344
 @dataclass(frozen=True)
 class Model:
     """The likelihood of a table's arms on a grid. Rows of `averages` come before `tallied`."""
@@ -99,7 +99,7 @@ class Model:
         nodes = self.grid.axis.to_z(self.grid.points[order])
         z = np.clip(self.grid.axis.to_z(x), nodes[0], nodes[-1])
         left = np.clip(nodes.searchsorted(z) - 1, 0, len(nodes) - 2)
-        four: Ints = np.clip(left - 1, 0, len(nodes) - 4)[:, None] + np.arange(4)
+        four = np.clip(left - 1, 0, len(nodes) - 4).astype(int)[:, None] + np.arange(4)
         others = nodes[four[:, (np.arange(4)[:, None] + [1, 2, 3]) % 4]]
         weights = ((z[:, None, None] - others) / (nodes[four, None] - others)).prod(axis=2)
         cubic = (values[:, order[four]] * weights).sum(axis=2)

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['PRIOR_DOF', 'OWN_DOF', 'Variances']
 
-# %% ../../nbs/model/04_variances.ipynb #1406cffe
+# %% ../../nbs/model/04_variances.ipynb #e7222766
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -55,7 +56,7 @@ def _extended(knots: Floats, logs: Floats, ends: Floats) -> tuple[Floats, Floats
     x, y = (each[last] + steps * (each[last] - each[before]) for each in (knots, logs))
     return np.r_[x[0], knots, x[1]], np.r_[y[0], logs, y[1]]
 
-# %% ../../nbs/model/04_variances.ipynb #2b827ee0
+# %% ../../nbs/model/04_variances.ipynb #7d762144
 OWN_DOF = 20
 
 
@@ -110,8 +111,16 @@ class Variances:
 
     @property
     def curve(self) -> Callable[[Floats], Floats] | None:
-        """`typical`, unless that is constant."""
-        return self.typical if len(self.knots) > 1 and np.ptp(self.logs) > 1e-9 else None
+        """How an arm's variance changes with its hidden mean; None if it does not."""
+        from scipy.optimize import isotonic_regression
+
+        knots, first = np.unique(self.knots, return_index=True)
+        if len(knots) < 2 or np.ptp(self.logs) < 1e-9:
+            return None
+        steps = np.diff(knots)
+        slopes = np.diff(self.logs[first]) / steps
+        slopes = isotonic_regression(slopes, weights=steps, increasing=False).x
+        return partial(np.interp, xp=knots, fp=np.exp(np.append(0, np.cumsum(slopes * steps))))
 
     def flexible(self, seen: Summary) -> Self:
         """The same, with the law of the arms' variances fitted too, if they plainly differ."""
