@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['PRIOR_DOF', 'OWN_DOF', 'Variances']
 
-# %% ../../nbs/model/04_variances.ipynb #e7222766
+# %% ../../nbs/model/04_variances.ipynb #5f20d92b
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from scipy.special import gammaln, ndtri, softmax
@@ -56,7 +56,7 @@ def _extended(knots: Floats, logs: Floats, ends: Floats) -> tuple[Floats, Floats
     x, y = (each[last] + steps * (each[last] - each[before]) for each in (knots, logs))
     return np.r_[x[0], knots, x[1]], np.r_[y[0], logs, y[1]]
 
-# %% ../../nbs/model/04_variances.ipynb #7d762144
+# %% ../../nbs/model/04_variances.ipynb #c3194605
 OWN_DOF = 20
 
 
@@ -120,7 +120,8 @@ class Variances:
         steps = np.diff(knots)
         slopes = np.diff(self.logs[first]) / steps
         slopes = isotonic_regression(slopes, weights=steps, increasing=False).x
-        return partial(np.interp, xp=knots, fp=np.exp(np.append(0, np.cumsum(slopes * steps))))
+        heights = np.exp(np.append(0, np.cumsum(slopes * steps)))
+        return cast(Callable[[Floats], Floats], partial(np.interp, xp=knots, fp=heights))
 
     def flexible(self, seen: Summary) -> Self:
         """The same, with the law of the arms' variances fitted too, if they plainly differ."""
