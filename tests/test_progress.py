@@ -29,6 +29,8 @@ def assert_moving(text):
     counts = [int(n.replace(",", "")) for n in re.findall(r"\| ([\d,]+)/1,000 pulls \[", text)]
     assert len(set(counts)) >= 3
     assert counts == sorted(counts)
+    value, low, high = map(float, re.findall(r"\], ([\d.]+) \[([\d.]+), ([\d.]+)\]", text)[-1])
+    assert 0.3 < low < value < high < 0.7  # the mean is 0.5, and its error about 0.01
 
 
 def test_a_terminal_shows_the_bar_and_is_left_clean():

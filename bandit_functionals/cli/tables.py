@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['target_option', 'table_options', 'report_groups', 'analyze', 'plan']
 
-# %% ../../nbs/cli/02_tables.ipynb #af26d6a3
+# %% ../../nbs/cli/02_tables.ipynb #32172a98
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,18 +26,17 @@ from bandit_functionals.cli.common import (
     json_option,
     pairs,
     plot_option,
+    report_option,
     save_plots,
     shape_option,
 )
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from bandit_functionals.core.functionals import Functional
     from bandit_functionals.core.results import Shape
     from bandit_functionals.core.tables import Table, Target
 
-# %% ../../nbs/cli/02_tables.ipynb #103ffd75
+# %% ../../nbs/cli/02_tables.ipynb #caea9e3f
 def _conditions(texts: Sequence[str]) -> dict[str, list[str]]:
     conditions: dict[str, list[str]] = {}
     for text in texts:
@@ -85,6 +83,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Keep only these rows."},
     "by": {"multiple": True, "help": "Answer for each value of this column. Repeatable."},
     "pool": {"multiple": True, "help": "Take its groups as repeats, although they differ."},
+    "cluster": {"multiple": True, "help": "Each arm's group, if arms were sampled in groups."},
+    "weight": {"help": "How much each arm counts."},
     "header": {"metavar": "ROWS", "help": "How many rows the header has, or false."},
     "no_header": {"is_flag": True, "metavar": None, "help": "Columns are then numbered from 0."},
     **READING,
@@ -96,16 +96,10 @@ def table_options(command: Command) -> Command:
 
     @wraps(command)
     def run(file: Path, **options: Any) -> Any:
-        from bandit_functionals.reading.reading import read_table
+        from bandit_functionals.reading.reading import NoColumns, read_table
 
         given = {name: options.pop(name) for name in _OPTIONS}
         given["header"] = _header(given["header"], given.pop("no_header"))
-        layouts = "value", "arm_columns", "successes", "counts", "estimate"
-        if given["header"] and not any(given[name] for name in layouts):
-            raise ValueError(
-                "say where the observations are: --value; --arm-columns; --successes and "
-                "--trials; --counts; or --estimate and --se"
-            )
         trials = given["trials"]
         given |= {name: None for name, each in given.items() if each == ()}
         given |= {
@@ -115,43 +109,43 @@ def table_options(command: Command) -> Command:
             "scores": pairs("scores", given["scores"] or ()),
             "where": _conditions(given["where"] or ()),
         }
-        tables = read_table(file, **given)
+        try:
+            tables = read_table(file, **given)
+        except NoColumns:
+            raise ValueError(
+                "say where the observations are: --value; --arm-columns; --successes and "
+                "--trials; --counts; or --estimate and --se"
+            ) from None
         return command(tables=tables if given["by"] else {None: tables}, **options)
 
     return click.argument("file", type=INPUT_FILE)(add_options(_OPTIONS, run))
 
-# %% ../../nbs/cli/02_tables.ipynb #437f05bb
-@dataclass(frozen=True)
-class _Grouped:
-    """A result, under the name of its group if it has one."""
-
-    group: Any
-    result: Any
-
-    def plot(self, ax: "Axes") -> None:
-        self.result.plot(ax)
-        if self.group is not None:
-            ax.set_title(f"{joined(self.group)}\n{ax.get_title()}", parse_math=False)
-
-
+# %% ../../nbs/cli/02_tables.ipynb #fb05849a
 def report_groups(
     tables: "dict[str | None, Table]",
     answer: "Callable[[Table], Sequence[Any]]",
     as_json: bool,
     plot: Path | None,
+    report: Path | None = None,
 ) -> None:
-    """Print, and perhaps plot, the results that `answer` gives for each table."""
-    found = [_Grouped(group, result) for group, table in tables.items() for result in answer(table)]
+    """Print the results that `answer` gives for each table, and perhaps plot or report them."""
+    from bandit_functionals.core import reports
+
+    results = {group: answer(table) for group, table in tables.items()}
+    found = list(reports.grouped(results))
     if plot:
-        if len(found) > 40:
+        if len(found) > reports.MOST_FIGURES:
             raise ValueError(
-                f"--plot draws at most 40 results, not {len(found):,}; choose with --where"
+                f"--plot draws at most {reports.MOST_FIGURES} results, not {len(found):,}; "
+                "choose with --where"
             )
         save_plots(found, plot)
+    if report:
+        file = click.get_current_context().params["file"]
+        reports.report(results, report, f"Results from {file.name}")
     grouped = None not in tables
     if as_json:
-        records = [({"group": e.group} if grouped else {}) | e.result.to_dict() for e in found]
-        echo_json(records, listed=grouped)
+        echo_json([each.to_dict() for each in found], listed=grouped)
     else:
         click.echo("\n\n".join(f"[{joined(e.group)}]\n" * grouped + repr(e.result) for e in found))
 
@@ -163,7 +157,7 @@ target_option = click.option(
     help="A population that the arms were drawn from (the default), or just these items.",
 )
 
-# %% ../../nbs/cli/02_tables.ipynb #38d18b45
+# %% ../../nbs/cli/02_tables.ipynb #a9155b9b
 @click.command(
     cls=Subcommand,
     epilog="""\b
@@ -172,7 +166,8 @@ Examples:
   bandit-functionals analyze counts.csv --successes correct --trials samples \\
       --share-below 0.2 --by model
   bandit-functionals analyze graded.jsonl --arm id --value grade \\
-      --scores C=1,P=0.5,I=0 --median --json""",
+      --scores C=1,P=0.5,I=0 --median --json
+  bandit-functionals analyze run.eval --pass-at 5 --report out.html""",
 )
 @functional_options
 @table_options
@@ -181,6 +176,7 @@ Examples:
 @confidence_option
 @json_option
 @plot_option
+@report_option
 def analyze(
     tables: "dict[str | None, Table]",
     functionals: "list[Functional]",
@@ -189,10 +185,12 @@ def analyze(
     confidence: float,
     as_json: bool,
     plot: Path | None,
+    report: Path | None,
 ) -> None:
     """Estimate from the observations in a file.
 
-    FILE is CSV, TSV, JSON, JSON Lines, Parquet or xlsx, and may be gzipped.
+    FILE is CSV, TSV, JSON, JSON Lines, Parquet or xlsx, and may be gzipped. A log of
+    inspect_ai, promptfoo or lm-eval needs no column names.
     """
     from bandit_functionals.analysis.analyze import analyze as fit
     from bandit_functionals.core.tasks import Assumptions
@@ -203,6 +201,7 @@ def analyze(
         lambda table: fit(table, target, assume).estimate(functionals, confidence),
         as_json,
         plot,
+        report,
     )
 
 
@@ -224,11 +223,13 @@ Examples:
 @confidence_option
 @json_option
 @plot_option
+@report_option
 def plan(
     tables: "dict[str | None, Table]",
     functionals: "list[Functional]",
     as_json: bool,
     plot: Path | None,
+    report: Path | None,
     shape: "Shape",
     **terms: Any,
 ) -> None:
@@ -241,5 +242,9 @@ def plan(
 
     terms["assume"] = Assumptions(shape=shape)
     report_groups(
-        tables, lambda table: [advise(table, f, **terms) for f in functionals], as_json, plot
+        tables,
+        lambda table: [advise(table, f, **terms) for f in functionals],
+        as_json,
+        plot,
+        report,
     )

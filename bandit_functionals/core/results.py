@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Shape', 'SHAPES', 'Guarantee', 'Finding', 'json_numbers', 'round_alike', 'Shown', 'Estimate']
 
-# %% ../../nbs/core/06_results.ipynb #b8f3b659
+# %% ../../nbs/core/06_results.ipynb #aa61ce49
 import math
 import reprlib
 from collections.abc import Callable
@@ -20,6 +20,7 @@ import numpy as np
 from .bandits import Arms
 from .functionals import Functional
 from .summaries import Summary
+from .words import Wording
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,7 +121,7 @@ class Shown:
         heading, *rest = self.rows()
         return f"<table>{line('th', heading)}{''.join(line('td', row) for row in rest)}</table>"
 
-# %% ../../nbs/core/06_results.ipynb #03400fcb
+# %% ../../nbs/core/06_results.ipynb #f82e8b07
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Estimate(Shown, Finding):
     """The estimate of one functional, with its interval and its bill.
@@ -146,6 +147,8 @@ class Estimate(Shown, Finding):
         What was asked.
     arms
         The arms drawn, or a pool's items; None if they are known only by number.
+    failed
+        The calls that gave no answer, those that were tried again included. They are not pulls.
     """
 
     functional: Functional
@@ -157,6 +160,19 @@ class Estimate(Shown, Finding):
     summary: Summary = field(compare=False)
     arms: Arms | None = field(default=None, compare=False)
     run: Any = field(default=None, compare=False)  # what `resume=` carries on from
+    failed: int = field(default=0, compare=False)
+    wording: Wording = field(default_factory=Wording, compare=False)
+
+    @property
+    def description(self) -> str:
+        """What was estimated, in words, with the names of the table's columns."""
+        return self.wording.describe(self.functional)
+
+    @property
+    def given_up(self) -> list[Any]:
+        """The arms that the run stopped asking for, because they gave no answer."""
+        lost = getattr(self.summary, "lost", np.zeros(0, int))
+        return list((lost if self.arms is None else self.arms[lost]).tolist())
 
     @property
     def best_arm(self) -> Any:
@@ -189,10 +205,14 @@ class Estimate(Shown, Finding):
     def rows(self) -> list[tuple[str, str]]:
         value, low, high = round_alike(self.value, self.low, self.high)
         rows = [
-            (repr(self.functional), value + ("" if self.converged else " (not converged)")),
+            (self.description, value + ("" if self.converged else " (not converged)")),
             (f"{self.confidence * 100:g}% interval", f"[{low}, {high}], {self.guarantee}"),
-            ("pulls", f"{self.pulls:,} over {self.n_arms:,} arms ({self.method})"),
+            ("pulls", f"{self.pulls:,} over {self.n_arms:,} {self.wording.arms} ({self.method})"),
         ]
+        if self.failed:
+            rows.append(("failed calls", f"{self.failed:,}"))
+        if lost := self.given_up:
+            rows.append(("given up", f"{len(lost):,}: {_Brief().repr(lost)[1:-1]}"))
         if self.shape:
             rows.append(("shape", SHAPES[self.shape]))
         if self.shape != "any" and self.shape_free:
@@ -212,6 +232,7 @@ class Estimate(Shown, Finding):
             numbers["shape_free_low"], numbers["shape_free_high"] = self.shape_free
         return {
             "functional": repr(self.functional),
+            "description": self.description,
             **json_numbers(**numbers),
             "confidence": self.confidence,
             "guarantee": str(self.guarantee),
@@ -219,6 +240,8 @@ class Estimate(Shown, Finding):
             "method": self.method,
             "pulls": self.pulls,
             "n_arms": self.n_arms,
+            "failed": self.failed,
+            "n_given_up": len(self.given_up),
             "converged": self.converged,
             "best_index": self.best_index,
             "notes": list(self.notes),

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Target', 'MOST_LEVELS', 'check_target', 'check_weights', 'Table']
 
-# %% ../../nbs/core/10_tables.ipynb #91eafa40
+# %% ../../nbs/core/10_tables.ipynb #ee7e9041
 import reprlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from .checks import Bools, Floats, Ints, check_scale
 from .results import Shown
 from .summaries import LOG_SIZE, Ledger, Summary
+from .words import Wording
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,7 +71,7 @@ def _paired(**columns: ArrayLike) -> Floats:
         )
     return np.array(np.broadcast_arrays(first, second))
 
-# %% ../../nbs/core/10_tables.ipynb #ee7003fe
+# %% ../../nbs/core/10_tables.ipynb #c515d73c
 @dataclass(frozen=True, repr=False, eq=False)
 class Table(Shown):
     """Recorded observations of some arms. Every arm has at least one.
@@ -97,6 +98,8 @@ class Table(Shown):
         Each arm's group, numbered from 0, if the arms were sampled in groups.
     weight
         How much each arm counts, if they do not count alike.
+    wording
+        What its results call an arm and its mean; `read_table` takes that from the columns.
     """
 
     arms: NDArray[Any]
@@ -110,6 +113,7 @@ class Table(Shown):
     adaptive: bool = False
     cluster: Ints | None = None
     weight: Floats | None = None
+    wording: Wording = field(default_factory=Wording)
 
     @staticmethod
     def from_tally(tally: ArrayLike, levels: ArrayLike, arms: ArrayLike | None = None) -> "Table":
@@ -287,8 +291,8 @@ class Table(Shown):
         if self.se is not None:
             held = "a mean and a standard error for each"
         else:
-            held = f"{self.count.sum():,}, {each} an arm"
-        rows = [("Table", f"{len(self):,} arms"), ("observations", held)]
+            held = f"{self.count.sum():,}, {each} each"
+        rows = [("Table", f"{len(self):,} {self.wording.arms}"), ("observations", held)]
         if self.levels is not None:
             rows.append(("outcomes", ", ".join(f"{level:g}" for level in self.levels)))
         if self.cluster is not None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_distribution', 'plot_check', 'plot_analysis']
 
-# %% ../../nbs/plots/02_distributions.ipynb #4a03fec9
+# %% ../../nbs/plots/02_distributions.ipynb #ed4fe3e1
 from functools import partial
 
 import matplotlib.pyplot as plt
@@ -17,9 +17,10 @@ from ..analysis.analyze import Analysis
 from ..analysis.simulation import FittedBandit
 from ..core.checks import Floats
 from ..core.functionals import Ranks, ShareAbove, ShareBelow
-from ..core.results import Estimate, round_alike
+from ..core.results import Estimate
+from .estimate import set_title
 
-# %% ../../nbs/plots/02_distributions.ipynb #c77bef21
+# %% ../../nbs/plots/02_distributions.ipynb #5bf2c07d
 def _span(mean: Floats) -> Floats:
     """The range of all but the most outlying averages."""
     ends = np.quantile(mean, [0.002, 0.998])
@@ -37,8 +38,7 @@ def _mark(ax: Axes, result: Estimate) -> None:
         left, right = ax.get_xlim()
         ends = np.nan_to_num(ends, neginf=left, posinf=right)
         draw(ends, [np.mean(functional.ranges)] * 3)
-    value, low, high = round_alike(result.value, result.low, result.high)
-    ax.set_title(f"{functional!r}: {value} [{low}, {high}]")
+    set_title(ax, result)
 
 
 def plot_distribution(
@@ -75,11 +75,14 @@ def plot_distribution(
         )
     if result is not None:
         _mark(ax, result)
-    ax.set(xlabel="mean of an arm", ylabel="share of arms at or below", ylim=(-0.02, 1.02))
+    words = analysis.table.wording
+    ax.set_xlabel(words.axis, parse_math=False)
+    ax.set_ylabel(f"share of {words.arms} at or below", parse_math=False)
+    ax.set_ylim(-0.02, 1.02)
     ax.legend(loc="upper left", frameon=False)
     return ax
 
-# %% ../../nbs/plots/02_distributions.ipynb #5d599714
+# %% ../../nbs/plots/02_distributions.ipynb #e5fe055e
 def plot_check(analysis: Analysis, ax: Axes) -> Axes:
     """Draw the counts of the averages, and those that the fit predicts."""
     mean = analysis.table.mean
@@ -94,7 +97,8 @@ def plot_check(analysis: Analysis, ax: Axes) -> Axes:
     seen = np.bincount(cuts.searchsorted(mean), minlength=len(centres))
     ax.bar(centres, seen, 0.8 * width, color="0.75", label="observed")
     ax.plot(centres, len(mean) * fitted, "o", ms=4, label="fitted")
-    ax.set(xlabel="average of an arm", ylabel="arms")
+    ax.set_xlabel(f"observed {analysis.table.wording.axis}", parse_math=False)
+    ax.set_ylabel(analysis.table.wording.arms, parse_math=False)
     ax.legend(frameon=False)
     return ax
 

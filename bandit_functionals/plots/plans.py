@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from ..analysis.planning import Plan
 
-# %% ../../nbs/plots/03_plans.ipynb #74199e4c
+# %% ../../nbs/plots/03_plans.ipynb #aa180290
 def plot_plan(advice: Plan, ax: Axes | None = None) -> Axes:
     """Draw the width to expect against the budget, with the best design at each."""
     if ax is None:
@@ -37,6 +37,7 @@ def plot_plan(advice: Plan, ax: Axes | None = None) -> Axes:
     ax.margins(0.2, 0.15)
     ax.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
     ax.yaxis.set_major_formatter("{x:g}")
-    ax.set(xlabel="budget, in pulls", ylabel="width of the interval", title=repr(advice.functional))
+    ax.set(xlabel="budget, in pulls", ylabel="width of the interval")
+    ax.set_title(advice.description, parse_math=False)
     ax.legend(frameon=False)
     return ax

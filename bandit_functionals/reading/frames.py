@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Source', 'choose', 'with_names', 'Dialect', 'skipped', 'load_frame', 'read_frame']
 
-# %% ../../nbs/reading/02_frames.ipynb #f3c4e3c2
+# %% ../../nbs/reading/02_frames.ipynb #62d60814
 import csv
 import difflib
 import io
@@ -25,6 +25,7 @@ from ..core.checks import Bools, check_count
 from . import formats
 from .cells import as_name, loose, plain
 from .delimited import Quotes, delimited_grid
+from .logs import eval_frame, log_frame
 from .nested import json_frame, unnest
 
 if TYPE_CHECKING:
@@ -162,7 +163,7 @@ def _read_delimited(text: str, wanted: Sequence[Hashable], dialect: Dialect) -> 
     frame.attrs["delimiter"] = delimiter if frame.shape[1] > 1 else None
     return frame
 
-# %% ../../nbs/reading/02_frames.ipynb #02ca523c
+# %% ../../nbs/reading/02_frames.ipynb #f8e8e1ed
 def _read_workbook(data: bytes, wanted: Sequence[Hashable], dialect: Dialect) -> "pd.DataFrame":
     grids = formats.workbook_grids(data)
     names = list(grids)
@@ -191,6 +192,8 @@ def _read_typed(
 
 
 def _read_file(path: Path, wanted: Sequence[Hashable], dialect: Dialect) -> "pd.DataFrame":
+    if path.suffix.lower() == ".eval":
+        return eval_frame(path, wanted)
     data = formats.read_bytes(path)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _read_workbook(data, wanted, dialect)
@@ -200,6 +203,8 @@ def _read_file(path: Path, wanted: Sequence[Hashable], dialect: Dialect) -> "pd.
     del data
     named_json = {suffix.lower() for suffix in path.suffixes[-2:]} & {".json", ".jsonl", ".ndjson"}
     if named_json or re.match(r'\s*(\[\s*)?\{\s*"', text):
+        if dialect.rows is None and (log := log_frame(text, wanted)) is not None:
+            return log
         frame, named = json_frame(text, wanted, dialect.rows)
         return frame if named else _below_header(frame, wanted, dialect.header)
     return _read_delimited(text, wanted, dialect)

@@ -5,51 +5,79 @@
 # %% auto #0
 __all__ = ['one_at_a_time']
 
-# %% ../../nbs/running/04_adapters.ipynb #7a0ca9a6
+# %% ../../nbs/running/04_adapters.ipynb #9135a13c
 import inspect
 import reprlib
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from numpy.random import Generator
 
-from ..core.bandits import Pull
+from ..core.bandits import RETRIED, NotAwaited, Pull, is_async, ready
 from ..core.checks import check_count, check_positive
 
-# %% ../../nbs/running/04_adapters.ipynb #743b4837
+# %% ../../nbs/running/04_adapters.ipynb #172f982e
+def _answer(value: Any) -> Any:
+    if value is None or value != value:
+        raise ValueError(f"score returned {value}, where a number or a boolean is needed")
+    return value
+
+
 @dataclass(frozen=True)
 class _OneAtATime:
     score: Callable[..., Any]
     takes_rng: bool
     retries: int
     wait: float
-    prefer: str  # the driver reads this and `chunk_size`
+    give_up: int  # the driver reads this, `prefer`, `chunk_size` and `awaited`
+    prefer: str
     chunk_size: ClassVar[int] = 1
 
-    def __call__(self, items: Iterable[Any], rng: Generator) -> list[Any]:
-        keywords = {"rng": rng} if self.takes_rng else {}
-        return [self._once(item, keywords) for item in items]
+    def __call__(self, items: Iterable[Any], rng: Generator) -> Any:
+        if is_async(self.score):
+            return self.awaited(items, rng)
+        return [self._once(item, rng) for item in items]
 
-    def _once(self, item: Any, keywords: dict[str, Generator]) -> Any:
-        for attempt in range(self.retries):
-            with suppress(Exception):
-                return self.score(item, **keywords)
-            time.sleep(self.wait * 2**attempt)
-        try:
-            return self.score(item, **keywords)
-        except Exception as error:
+    async def awaited(self, items: Iterable[Any], rng: Generator) -> list[Any]:
+        return [await self._once_awaited(item, rng) for item in items]
+
+    def _start(self, item: Any, rng: Generator) -> Any:
+        return self.score(item, rng=rng) if self.takes_rng else self.score(item)
+
+    def _pause(self, item: Any, attempt: int, error: Exception) -> float:
+        """The seconds until the next attempt. After the last, `error` is raised."""
+        if attempt == self.retries or isinstance(error, NotAwaited):
             error.add_note(f"It was scoring {reprlib.repr(item)}.")
-            raise
+            raise error
+        RETRIED.get([]).append(error)
+        return self.wait * 2.0**attempt
 
-# %% ../../nbs/running/04_adapters.ipynb #faf367f4
+    def _once(self, item: Any, rng: Generator) -> Any:
+        for attempt in range(self.retries + 1):
+            try:
+                return _answer(ready(self._start(item, rng)))
+            except Exception as error:
+                time.sleep(self._pause(item, attempt, error))
+
+    async def _once_awaited(self, item: Any, rng: Generator) -> Any:
+        import asyncio
+
+        for attempt in range(self.retries + 1):
+            try:
+                value = self._start(item, rng)
+                return _answer(await value if inspect.isawaitable(value) else value)
+            except Exception as error:
+                await asyncio.sleep(self._pause(item, attempt, error))
+
+# %% ../../nbs/running/04_adapters.ipynb #c9e208c5
 def one_at_a_time(
     score: Callable[..., Any],
     *,
     retries: int = 0,
     wait: float = 1.0,
+    give_up: int = 0,
     prefer: Literal["threads", "processes"] = "threads",
 ) -> Pull:
     """Make a `pull` from a function that scores one item once.
@@ -58,27 +86,31 @@ def one_at_a_time(
     ----------
     score
         `score(item)` returns one number or boolean. If it has a parameter named `rng`, it is
-        given a generator of its own.
+        given a generator of its own. It may be `async`.
     retries
-        How many more times to try a call that raises. Failed calls do not count as pulls.
+        How many more times to try a call that raises, or returns None or NaN. Failed calls do not
+        count as pulls; the result counts them as `failed`.
     wait
         The seconds before the first retry. Each further wait is twice as long.
+    give_up
+        How many items may be given up, when a call fails and so do its retries. One more ends the
+        run, as an outage should. The interval allows an item with no score any value.
     prefer
         The workers that `n_jobs` starts: threads for calls that wait, processes to compute.
     """
-    if not callable(score) or inspect.iscoroutinefunction(score):
-        raise TypeError(
-            f"score must be a plain function of one item, got {reprlib.repr(score)}; "
-            "for an async one, pass lambda item: asyncio.run(score(item))"
-        )
+    if not callable(score):
+        raise TypeError(f"score must be a function of one item, got {reprlib.repr(score)}")
     if prefer not in ("threads", "processes"):
         raise ValueError(f"prefer must be 'threads' or 'processes', got {prefer!r}")
     try:
         takes_rng = "rng" in inspect.signature(score).parameters
     except ValueError:  # some built-in functions have no signature
         takes_rng = False
-    retries, wait = (
+    return _OneAtATime(
+        score,
+        takes_rng,
         check_count("retries", retries, least=0),
         check_positive("wait", wait, zero=True),
+        check_count("give_up", give_up, least=0),
+        prefer,
     )
-    return _OneAtATime(score, takes_rng, retries, wait, prefer)

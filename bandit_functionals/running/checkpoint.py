@@ -24,7 +24,7 @@ from .questions import Question
 from .runs import Run
 from .store import FilePath, Store
 
-# %% ../../nbs/running/16_checkpoint.ipynb #ba9c80b2
+# %% ../../nbs/running/16_checkpoint.ipynb #029665a8
 class Checkpoint:
     """Keeps a driven run in a file. `load` comes first, and the driver calls the rest."""
 
@@ -36,6 +36,7 @@ class Checkpoint:
         self._fingerprint = None if items is None else fingerprint(items)
         self._mark = self._history.mark
         self._terms_stored = self._same_terms = False
+        self._failed = 0  # the failed calls that this object has logged
         self._behind = False  # whether the run has a past that the file lacks
         self._request: object = self  # the last request logged; at first, none of any run
 
@@ -102,6 +103,11 @@ class Checkpoint:
             for rows, pulls in answers:
                 self._append_pulls(run, rows, pulls)
 
+    def gave_up(self, arms: Ints) -> None:
+        """Log arms that will not be asked for again."""
+        with self._writing():
+            self._store.append("lost", arms=arms)
+
     def _check_items(self, items: Arms, stored: int | str | None) -> None:
         if stored == self._fingerprint:
             return
@@ -127,8 +133,9 @@ class Checkpoint:
             ) from error
 
     def _append_pulls(self, run: Run, rows: Ints, pulls: Summary) -> None:
-        if (made := pulls.count > 0).any():
-            summary = plain_summary(pulls[made]) | {"values": pulls.values}
+        if (made := pulls.count > 0).any() or run.failed != self._failed:
+            self._failed = run.failed
+            summary = plain_summary(pulls[made]) | {"values": pulls.values, "failed": run.failed}
             self._store.append("pulled", streams=run.streams, rows=rows[made], **summary)
 
     @contextmanager

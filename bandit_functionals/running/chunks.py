@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['CHUNK_SIZE', 'MOST_CHUNKS', 'BATCH_SECONDS', 'count_chunks', 'Chunks', 'cut', 'Batch', 'Gathered', 'Workers']
 
-# %% ../../nbs/running/02_chunks.ipynb #3cb98556
+# %% ../../nbs/running/02_chunks.ipynb #a9babb19
+import inspect
 import math
 import sys
 import time
@@ -19,7 +20,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..core.bandits import Arms, Pull, PullError, make_pulls
+from bandit_functionals.core.bandits import (
+    RETRIED,
+    Arms,
+    NotAwaited,
+    Pull,
+    PullError,
+    as_given,
+    is_async,
+    make_pulls,
+)
 from ..core.checks import Floats, Ints
 from ..core.summaries import Summary
 from .runs import pooled, stream
@@ -74,7 +84,7 @@ def cut(count: Ints, spent: int, size: int | None) -> Chunks:
         done = edges - np.where(rows > 0, ends[rows - 1], 0)
     return Chunks(count, rows, done, int(edges[1]))
 
-# %% ../../nbs/running/02_chunks.ipynb #0e65a530
+# %% ../../nbs/running/02_chunks.ipynb #1bbbc9e9
 BATCH_SECONDS = 0.1
 
 
@@ -87,6 +97,8 @@ class Batch(NamedTuple):
     calls: dict[int, int] | None = None  # the piece that each of its chunks stops before
     left: range = range(0)  # the chunks that it had no time for
     pace: float = math.inf  # seconds a pull
+    failed: int = 0  # its calls that failed, those that were tried again included
+    refused: int | None = None  # the row whose call failed
 
 
 def _work(
@@ -99,21 +111,60 @@ def _work(
     single: bool,
 ) -> Batch:
     """Make one batch. `calls` maps each chunk to the row of `arms` that it stops before."""
-    start, left, (seed, first) = time.perf_counter(), range(0), streams
+    start, (seed, first), end = time.perf_counter(), streams, max(calls) + 1
+    current, left = min(calls), range(0)
 
     def timed_calls() -> Iterator[tuple[int, np.random.Generator]]:
-        nonlocal left
-        for chunk, stop in calls.items():
-            yield stop, stream(seed, first + chunk)
+        nonlocal current, left
+        for current, stop in calls.items():
+            yield stop, stream(seed, first + current)
             if time.perf_counter() - start > 3 * BATCH_SECONDS:
-                left = range(chunk + 1, max(calls) + 1)
+                left = range(current + 1, end)
                 return
 
+    retried: list[Exception] = []
+    before = RETRIED.set(retried)
     pulls, failure = make_pulls(pull, arms, count, timed_calls())
+    RETRIED.reset(before)
     if not single:
         pulls.values = None
     pace = (time.perf_counter() - start) / max(1, int(pulls.count.sum()))
-    return Batch(rows, pulls, failure, calls, left, pace)
+    batch = Batch(rows, pulls, failure, calls, left, pace, len(retried))
+    if isinstance(failure, NotAwaited):
+        return batch._replace(left=range(current, end))
+    if isinstance(failure, PullError):
+        refused = int(rows[np.argmax(pulls.count < count)])
+        return batch._replace(failed=len(retried) + 1, refused=refused)
+    return batch
+
+
+async def _work_awaited(
+    pull: Pull,
+    arms: Arms,
+    count: Ints,
+    rows: Ints,
+    calls: dict[int, int],
+    streams: tuple[int, int],
+    single: bool,
+) -> Batch:
+    """Make a batch of one chunk. Its outcome is awaited first, and then checked like any other."""
+    (chunk,), (seed, first) = calls, streams
+    retried: list[Exception] = []
+    RETRIED.set(retried)  # each task has a context of its own
+    try:
+        call = getattr(pull, "awaited", pull)
+        outcome = call(as_given(arms.repeat(count, axis=0)), stream(seed, first + chunk))
+        outcome = await outcome if inspect.isawaitable(outcome) else outcome
+    except Exception as error:
+        outcome = error
+
+    def replay(arms: Any, rng: np.random.Generator) -> Any:
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    batch = _work(replay, arms, count, rows, calls, streams, single)
+    return batch._replace(failed=batch.failed + len(retried), left=range(0))
 
 
 def _work_abroad(sent: tuple[Any, ...], *job: Any) -> Batch:
@@ -154,7 +205,7 @@ class Gathered:
             self._whole.put(*pooled(rows, Summary(count, mean, squares)))
         return self._whole
 
-# %% ../../nbs/running/02_chunks.ipynb #0ad6f282
+# %% ../../nbs/running/02_chunks.ipynb #348bd8a7
 class Workers:
     """Makes chunks of pulls, here or through joblib. Use it in a `with` block."""
 
@@ -167,13 +218,16 @@ class Workers:
         self.pull, self.n_workers, self.stopped = pull, 1, False
         self._seconds = BATCH_SECONDS if grouped else 0.0
         self._pace, self._taken, self._stack = math.inf, 0, ExitStack()
-        if n_jobs != 1 and (n_jobs is not None or "joblib" in sys.modules):
+        self._awaits = is_async(getattr(pull, "score", pull))
+        if self._awaits and n_jobs is not None and n_jobs > 0:
+            self.n_workers = n_jobs
+        elif n_jobs != 1 and (n_jobs is not None or "joblib" in sys.modules):
             from joblib import effective_n_jobs
 
             self.n_workers = effective_n_jobs(n_jobs)
 
     def __enter__(self) -> Self:
-        if self.n_workers != 1:
+        if self.n_workers != 1 and not self._awaits:
             from joblib.parallel import Parallel, get_active_backend
 
             prefer = getattr(self.pull, "prefer", None)
@@ -203,10 +257,10 @@ class Workers:
         """
         todo = deque([range(len(chunks.rows) - 1)])
 
-        def jobs() -> Iterator[tuple[Any, ...]]:
-            while todo and not self.stopped:
+        def jobs(awaits: bool) -> Iterator[tuple[Any, ...]]:
+            while todo and not self.stopped and awaits == self._awaits:
                 span = todo.popleft()
-                length = self._length(chunks.size, len(span))
+                length = 1 if awaits else self._length(chunks.size, len(span))
                 if span[length:]:
                     todo.appendleft(span[length:])
                 rows, count, stops = chunks.pieces(span[:length])
@@ -214,16 +268,19 @@ class Workers:
                 yield self.pull, arms[rows], count, rows, calls, (seed, first), single
 
         while todo and not self.stopped:
-            with closing(self._run(jobs())) as finished:
+            with closing(self._run(jobs(self._awaits))) as finished:
                 for batch in finished:
                     self._pace = batch.pace
                     if batch.left:
                         todo.append(batch.left)
+                    if isinstance(batch.failure, NotAwaited) and batch.left:
+                        self._awaits, batch = True, batch._replace(failure=None)
                     yield batch
 
     def backlog(self) -> bool:
         """Whether another batch has been made, and waits to be taken."""
-        return self._taken > 0 and bool(self._parallel.n_completed_tasks > self._taken)
+        shared_out = self._taken > 0 and not self._awaits
+        return shared_out and bool(self._parallel.n_completed_tasks > self._taken)
 
     def _length(self, size: int, waiting: int) -> int:
         """The chunks of `size` pulls in the next batch. Towards the end, batches shrink."""
@@ -233,6 +290,11 @@ class Workers:
         return max(1, int(min(timely, 32 * CHUNK_SIZE / size, waiting / (2 * self.n_workers or 2))))
 
     def _run(self, jobs: Iterator[tuple[Any, ...]]) -> Generator[Batch, None, None]:
+        if self._awaits:
+            from bandit_functionals.running.awaiting import as_finished
+
+            yield from as_finished((_work_awaited(*job) for job in jobs), self.n_workers or 1)
+            return
         if self.n_workers == 1:
             yield from (_work(*job) for job in jobs)
             return

@@ -83,7 +83,7 @@ class _LastRows(Summary):
 
     ledger: Ledger
 
-# %% ../../nbs/running/01_runs.ipynb #6c799c8b
+# %% ../../nbs/running/01_runs.ipynb #ad2177d3
 @dataclass
 class Run:
     """Everything needed to carry a run on."""
@@ -97,6 +97,7 @@ class Run:
     streams: int = 0  # random streams handed out
     finished: bool = False
     owner: str = ""  # the `name` of the policy that wrote the state
+    failed: int = 0  # calls of `pull` that gave no answer
 
     @classmethod
     def start(cls, rng: Seed, items: Arms | None = None) -> Self:
@@ -263,7 +264,7 @@ class Run:
 
         def write() -> None:
             ledger.put(arms, merged)
-            ledger.pulls, ledger.rounds = totals
+            ledger.pulls, ledger.rounds, ledger.lost = *totals, self.ledger.lost
             self.ledger, self.request = ledger, None
 
         try:
@@ -272,7 +273,7 @@ class Run:
             write()
             raise
 
-# %% ../../nbs/running/01_runs.ipynb #2cb613ee
+# %% ../../nbs/running/01_runs.ipynb #48d03ad0
 def estimates(
     run: Run, policy: Estimator, method: str, findings: list[Finding] | None = None
 ) -> list[Estimate]:
@@ -304,6 +305,7 @@ def estimates(
             ),
             summary=ledger,
             arms=run.arms,
+            failed=run.failed,
             run=run,
         )
         for functional, found in zip(task.functionals, findings, strict=True)
