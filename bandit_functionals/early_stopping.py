@@ -30,7 +30,7 @@ from .reading.logs import GRADES, score_columns
 from .running.resuming import ledger_of
 from .running.runs import Run, entropy, estimates, stream
 
-# %% ../nbs/05_early_stopping.ipynb #d2fbf304
+# %% ../nbs/05_early_stopping.ipynb #b2905000
 LOOK_AGAIN = 1.1  # the growth in tries after which the policy looks again
 
 
@@ -44,6 +44,7 @@ class Epochs:
         self.scores: dict[tuple[int, int], float | bool] = {}
         self._seed, self._owed = entropy(rng), np.zeros(size, np.int64)
         self._state: State = {}
+        self._last, self._goal = epochs, 0.0  # the goal is the tries that we expect to need
         self._epoch = self._looks = self._seen = 0  # `_seen` scores at the last look
         self._content = False  # whether that look asked for nothing
 
@@ -71,8 +72,10 @@ class Epochs:
     def _due(self) -> bool:
         if self._content:  # only a late score could change that
             return len(self.scores) > self._seen
-        grown = self._looks > 1 and len(self.scores) >= LOOK_AGAIN * self._seen
-        return grown or not self._owed.any()
+        grown = len(self.scores) >= LOOK_AGAIN * self._seen
+        pace = (self._goal - len(self.started)) / max(1, self._last - self._epoch + 1)
+        behind = np.count_nonzero(self._owed) < pace
+        return not self._owed.any() or (self._looks > 1 and (grown or behind))
 
     def _look(self) -> None:
         ledger = self._ledger() if self.scores else Ledger.empty(len(self._owed))
@@ -84,6 +87,15 @@ class Epochs:
         if request is not None:
             self._owed[ledger.lost] = 1
             self._owed[request.arms] = request.count
+            self._goal = self._forecast(ledger)
+
+    def _forecast(self, ledger: Ledger) -> float:
+        eps, budget = self.policy.task.eps, self.policy.limits.budget or np.inf
+        if eps is None or not ledger.pulls:
+            return budget
+        found = self.policy.findings(self._state, ledger)
+        reach = max(max(each.high - each.value, each.value - each.low) for each in found)
+        return min(budget, ledger.pulls * reach / eps)
 
     def _ledger(self) -> Ledger:
         items = np.arange(len(self._owed))
