@@ -30,7 +30,7 @@ from .reading.logs import GRADES, score_columns
 from .running.resuming import ledger_of
 from .running.runs import Run, entropy, estimates, stream
 
-# %% ../nbs/05_early_stopping.ipynb #b2905000
+# %% ../nbs/05_early_stopping.ipynb #4b4d14ee
 LOOK_AGAIN = 1.1  # the growth in tries after which the policy looks again
 
 
@@ -74,7 +74,7 @@ class Epochs:
             return len(self.scores) > self._seen
         grown = len(self.scores) >= LOOK_AGAIN * self._seen
         pace = (self._goal - len(self.started)) / max(1, self._last - self._epoch + 1)
-        behind = np.count_nonzero(self._owed) < pace
+        behind = int(np.count_nonzero(self._owed)) < pace
         return not self._owed.any() or (self._looks > 1 and (grown or behind))
 
     def _look(self) -> None:
@@ -95,7 +95,8 @@ class Epochs:
             return budget
         found = self.policy.findings(self._state, ledger)
         reach = max(max(each.high - each.value, each.value - each.low) for each in found)
-        return min(budget, ledger.pulls * reach / eps)
+        power = min(2, 1 + 2 * self._epoch / self._last)
+        return float(min(budget, ledger.pulls * (reach / eps) ** power))
 
     def _ledger(self) -> Ledger:
         items = np.arange(len(self._owed))

@@ -52,7 +52,7 @@ def sample(doc, value, kind="strict-match", task="gsm8k"):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(rows, name="log.jsonl", **options):
+    def read(rows, name="log.jsonl", /, **options):
         document = {"evalId": "e", "results": {"version": 3, "results": rows}, "config": {}}
         lines = rows if name.endswith(".jsonl") else [document]
         (tmp_path / name).write_text("\n".join(map(json.dumps, lines)))
@@ -118,6 +118,13 @@ def test_lm_eval_takes_its_first_filter_and_metric_and_says_so(read):
     assert read(rows + rows, value="f1").count.tolist() == [2] * 4
     with pytest.raises(ValueError, match="doc_hash"):
         read([*rows, sample(0, 1, task="arc")])
+
+
+def test_a_log_of_another_shape_can_be_read_as_plain_json(read):
+    rows = [row | {"provider": "small"} for row in RESULTS]
+    with pytest.raises(ValueError, match="read it as plain JSON"):
+        read(rows)
+    assert read(rows, arm="vars.question", value="score", rows=".").count.tolist() == [3] * 3
 
 
 def test_any_other_file_still_needs_its_columns(read):

@@ -77,7 +77,7 @@ class Program(click.Group):
         with _one_line():
             return super().invoke(ctx)
 
-# %% ../../nbs/cli/01_common.ipynb #c540055b
+# %% ../../nbs/cli/01_common.ipynb #f5e38406
 Command = Callable[..., Any]
 
 # option: (class, the names of its numbers, help)
@@ -93,6 +93,7 @@ _FUNCTIONALS = {
     "lower_cvar": ("CVaR", "LEVEL", "The mean of the bottom; 0.95 is the bottom 5%."),
     "pass_at": ("PassAtK", "K", "pass@K: the chance that any of K tries passes."),
     "pass_all": ("PassAllK", "K", "pass^K: the chance that all of K tries pass."),
+    "spread": ("Spread", "", "The standard deviation of the hidden means."),
     "maximum": ("Maximum", "", "The largest hidden mean."),
     "minimum": ("Minimum", "", "The smallest hidden mean."),
 }

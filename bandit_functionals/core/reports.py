@@ -87,7 +87,7 @@ def to_frame(results: Any) -> "pd.DataFrame":
         for each in _answers(results)
     )
 
-# %% ../../nbs/core/13_reports.ipynb #d2b29a27
+# %% ../../nbs/core/13_reports.ipynb #a7c53fa1
 _SHAPES = {
     "default": "The true means are taken to be spread smoothly, apart from lumps of ties.",
     "smooth": "The true means are taken to be spread smoothly, with no lumps except at the bounds.",
@@ -108,9 +108,11 @@ def assumptions(result: Any) -> list[str]:
     if getattr(result, "target", "items" if getattr(pool, "pool", False) else "") == "items":
         target = f"It is about these {arms} only, and not about others like them."
     elif getattr(table, "cluster", None) is not None:
-        target = f"The clusters of {arms} are taken as a random sample; it is about all like them."
+        target = (
+            f"It is about the population of which these clusters of {arms} are a random sample."
+        )
     else:
-        target = f"The {arms} are taken as an independent random sample; it is about all like them."
+        target = f"It is about the population of which these {arms} are a random sample."
     said = [
         f"An interval made this way holds the truth {100 * result.confidence:g} times in 100.",
         _GUARANTEES.get(guarantee, ""),
@@ -123,8 +125,13 @@ def assumptions(result: Any) -> list[str]:
     ]
     return list(filter(None, said))
 
-# %% ../../nbs/core/13_reports.ipynb #2ce50823
+# %% ../../nbs/core/13_reports.ipynb #2b6aa914
 MOST_FIGURES = 40
+_TERMS = (
+    "A pull is one try or measurement, and a hidden mean is the true mean that endless tries "
+    "would show. The naive answer treats the observed averages as exact. The interval for any "
+    "shape assumes no smoothness. Detail finer than the resolution cannot be seen."
+)
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
        max-width: 68rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
@@ -214,7 +221,7 @@ def report(results: Any, path: str | os.PathLike[str], title: str = "Results") -
         f"{_tag('title', title)}<style>{_STYLE}</style></head><body>{_tag('h1', title)}",
         _overview(found),
         *(_section(number, *each) for number, each in enumerate(found, 1)),
-        f"<footer>Made with bandit-functionals {__version__}.</footer></body></html>\n",
+        f"<footer>{_TERMS} Made with bandit-functionals {__version__}.</footer></body></html>\n",
     ]
     file.write_text("\n".join(page), encoding="utf-8", errors="backslashreplace")
     return file

@@ -112,7 +112,7 @@ def eval_frame(path: Path, wanted: Sequence[Hashable]) -> "pd.DataFrame":
         raise ValueError(f"inspect_ai cannot read this log ({error}); copy it again") from error
     return _inspect(log | {"samples": samples}, wanted)
 
-# %% ../../nbs/reading/08_logs.ipynb #d4f409fa
+# %% ../../nbs/reading/08_logs.ipynb #b64d1b35
 _ERROR = 2  # the `failureReason` of a call that failed; 1 is an assertion that did not hold
 
 
@@ -150,7 +150,7 @@ def _promptfoo(results: list[Record], wanted: Sequence[Hashable]) -> "pd.DataFra
             "test": _told_apart(name, test.get("assert"), met[name]),
             "provider": _told_apart(provider, result["promptIdx"], met[provider, prompt]),
             "prompt": prompt,
-            ERRORED: reason == _ERROR or _grader_failed(grading),
+            ERRORED: int(reason or 0) == _ERROR or _grader_failed(grading),
         }
     named = _names(result.get("namedScores") or () for result in results)
     values = ["success", "score", *(f"namedScores.{name}" for name in named)]
@@ -167,9 +167,26 @@ def _lm_eval(samples: list[Record], wanted: Sequence[Hashable]) -> "pd.DataFrame
     own = [{"doc_id": each["doc_id"], ERRORED: False} for each in samples]
     return _frame(log, samples, own, wanted)
 
-# %% ../../nbs/reading/08_logs.ipynb #27f5c0eb
+# %% ../../nbs/reading/08_logs.ipynb #661602e8
 _INSPECT, _PROMPTFOO = {"eval", "plan", "status"}, {"testIdx", "promptIdx", "success"}
 _LM_EVAL = {"doc_id", "filtered_resps"}
+
+
+def _have(records: Any, fields: set[str]) -> bool:
+    listed = isinstance(records, list) and bool(records)
+    return listed and all(isinstance(each, dict) and fields <= each.keys() for each in records)
+
+
+def _recognised(records: Any, wanted: Sequence[Hashable]) -> "pd.DataFrame | None":
+    if _have(records, _PROMPTFOO):
+        return _promptfoo(records, wanted)
+    if _have(records, _LM_EVAL):
+        return _lm_eval(records, wanted)
+    if isinstance(records, dict):
+        whole = records.keys() >= _INSPECT
+        return _inspect(records, wanted) if whole else _recognised(records.get("results"), wanted)
+    alone = isinstance(records, list) and len(records) == 1
+    return _recognised(records[0], wanted) if alone else None
 
 
 def log_frame(text: str, wanted: Sequence[Hashable]) -> "pd.DataFrame | None":
@@ -177,18 +194,10 @@ def log_frame(text: str, wanted: Sequence[Hashable]) -> "pd.DataFrame | None":
     kinds = _INSPECT, _PROMPTFOO, _LM_EVAL
     if not any(all(json.dumps(name) in text for name in fields) for fields in kinds):
         return None
-
-    def have(records: Any, fields: set[str]) -> bool:
-        listed = isinstance(records, list) and bool(records)
-        return listed and all(isinstance(each, dict) and fields <= each.keys() for each in records)
-
-    records: Any = json_values(text)
-    if len(records) == 1 and have(records, _INSPECT):
-        return _inspect(records[0], wanted)
-    if len(records) == 1 and not have(records, _PROMPTFOO) and not have(records, _LM_EVAL):
-        (records,) = records
-    while isinstance(records, dict):
-        records = records.get("results")
-    if have(records, _PROMPTFOO):
-        return _promptfoo(records, wanted)
-    return _lm_eval(records, wanted) if have(records, _LM_EVAL) else None
+    try:
+        return _recognised(json_values(text), wanted)
+    except (AttributeError, KeyError, RecursionError, TypeError) as error:
+        raise ValueError(
+            f"this looks like a harness's log, but is not laid out as one ({error!r}); to read "
+            "it as plain JSON, give arm, value and rows, which is '.' for the top level"
+        ) from error

@@ -164,7 +164,7 @@ def unnest(frame: "pd.DataFrame", wanted: Collection[Hashable], rows: str = "") 
     both = pd.concat([outer, _named(inner, chosen, outer.columns, wanted)], axis=1)
     return unnest(both, wanted, rows[len(chosen) + 1 :])
 
-# %% ../../nbs/reading/06_nested.ipynb #1c740143
+# %% ../../nbs/reading/06_nested.ipynb #3c214e9f
 _DECODER = json.JSONDecoder()
 
 
@@ -259,7 +259,9 @@ def json_frame(
                 values = list(chain.from_iterable(opened))
             part = _frame(values, np.array(lines))
             parts.append(
-                unnest(_named(part, path, (), wanted), wanted, rows or "") if named else part
+                unnest(_named(part, path, (), wanted), wanted, (rows or "").strip("."))
+                if named
+                else part
             )
     except RecursionError:
         raise ValueError("it nests lists or objects too deeply to read") from None

@@ -57,7 +57,7 @@ if TYPE_CHECKING:
 
 Columns: TypeAlias = Hashable | Sequence[Hashable]
 
-# %% ../../nbs/reading/04_reading.ipynb #b4dc8af5
+# %% ../../nbs/reading/04_reading.ipynb #b8970dca
 class _Entries(NamedTuple):
     row: Ints  # in increasing order
     column: Ints
@@ -160,7 +160,7 @@ class _Layout:
         if self.kind in ("counts", "arm_columns"):
             return Wording.of(arm, [])
         if self.kind == "successes":
-            return Wording.of(arm, self.columns[:1], "rate of {}")
+            return Wording.of(arm, self.columns[:1], "{} rate")
         return Wording.of(arm, self.columns if self.observed else self.columns[:1])
 
     def usable(self, entries: _Entries) -> Bools:

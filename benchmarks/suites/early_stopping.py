@@ -39,11 +39,14 @@ def stopped(rates: Floats, task: bf.Task, seed: int) -> list[float]:
     rng = np.random.default_rng(seed)
     epochs, waiting = Epochs(task, len(rates), EPOCHS, rng), deque[tuple[int, int, bool]]()
     for epoch in range(1, EPOCHS + 1):
+        started = len(epochs.started)
         for item, rate in enumerate(rates):
             if epochs.wanted(item, epoch):
                 waiting.append((item, epoch, bool(rng.random() < rate)))
             if len(waiting) == IN_FLIGHT:
                 epochs.record(*waiting.popleft())
+        while waiting and len(epochs.started) == started:  # calls end while an epoch is skipped
+            epochs.record(*waiting.popleft())
     for late in waiting:
         epochs.record(*late)
     (found,) = epochs.results()
