@@ -64,20 +64,26 @@ def test_results_make_a_frame():
 
 def test_the_command_writes_a_page_in_which_text_stays_text(tmp_path):
     source, out = tmp_path / "a&b.csv", tmp_path / "out.html"
-    scores(MARKUP, f"{MARKUP}!").assign(model=MARKUP, passage=1, w=2).to_csv(source, index=False)
+    scores(MARKUP, f"{MARKUP}!").assign(model=MARKUP, passage=np.arange(240) // 12, w=2).to_csv(
+        source, index=False
+    )
     line = ["analyze", str(source), "--arm", MARKUP, "--value", f"{MARKUP}!", "--by", "model"]
-    line += ["--mean", "--pass-at", "2", "--pass-all", "2", "--weight", "w", "--json"]
-    done = CliRunner().invoke(main, [*line, "--report", str(out)])
+    line += ["--mean", "--pass-at", "2", "--pass-all", "2", "--spread", "--weight", "w", "--json"]
+    done = CliRunner().invoke(main, [*line, "--cluster", "passage", "--report", str(out)])
     assert done.exit_code == 0, done.output
     page, answers = BeautifulSoup(out.read_bytes(), "html.parser"), json.loads(done.stdout)
-    assert [each["functional"] for each in answers][1:] == ["PassAtK(k=2)", "PassAllK(k=2)"]
+    assert [each["functional"] for each in answers][1:] == [
+        "PassAtK(k=2)",
+        "PassAllK(k=2)",
+        "Spread()",
+    ]
     assert not page.find_all("script") and page.h1.text == "Results from a&b.csv"
-    assert [image["src"][:14] for image in page.find_all("img")] == ["data:image/png"] * 3
+    assert [image["src"][:14] for image in page.find_all("img")] == ["data:image/png"] * 4
     for answer, row, section in zip(answers, page.table("tr")[1:], page("section"), strict=True):
         group, question, value, _ = (cell.text for cell in row("td"))
         assert (group, question) == (MARKUP, answer["description"])
         assert float(value) == pytest.approx(answer["value"], abs=1e-3)
-        assert "random sample" in section.p.text and "weights" in section.p.text
+        assert "clusters" in section.p.text and "weights" in section.p.text
     refused = CliRunner().invoke(main, [*line, "--report", str(source)])
     assert refused.exit_code == 2 and ".html" in refused.output
 
