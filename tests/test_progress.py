@@ -4,13 +4,15 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import nbformat
 import pyte
 import pytest
 from nbclient import NotebookClient
+
+import bandit_functionals as bf
 
 ROOT = Path(__file__).parents[1]
 SLOW_RUN = """
@@ -61,3 +63,20 @@ def test_a_notebook_shows_the_bar():
 def test_a_log_file_gets_no_bar():
     done = subprocess.run([sys.executable, "-c", SLOW_RUN], capture_output=True, cwd=ROOT)
     assert (done.stdout.strip(), done.stderr) == (b"1000", b"")
+
+
+@pytest.mark.parametrize("pool", [False, True])
+def test_looking_at_the_interval_changes_no_bit_of_the_result(pool, monkeypatch):
+    def pull(arms, rng):
+        return arms + rng.standard_normal(len(arms))
+
+    def run():
+        bandit = bf.Bandit(lambda n, rng: rng.random(n), pull)
+        source = bf.Pool([0.1, 0.4, 0.5, 0.9] * 5, pull) if pool else bandit
+        return bf.estimate(source, bf.Median(), budget=2000, max_rounds=3, rng=0)
+
+    unwatched, shown = run(), []
+    watcher = nullcontext(lambda pulls, interval: shown.append(interval()))
+    monkeypatch.setattr("bandit_functionals.running.driver._progress_bar", lambda *_: watcher)
+    assert run() == unwatched
+    assert len(set(shown)) > 1
