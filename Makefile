@@ -52,7 +52,7 @@ wheel:  ## build dist/*.whl, and try it in a new venv outside the checkout
 	bash tools/check_wheel.sh $(PYTHON) $(SCRIPTS)
 
 # These tests reach every dependency.
-FLOOR_TESTS := reading reading_exports round_trip table_commands study_cli study_versions parallel
+FLOOR_TESTS := live reading_logs reports reading reading_exports round_trip table_commands study_cli study_versions parallel
 
 floors: .tools/floors/.ready  ## test with the oldest dependencies that pyproject.toml allows
 	.tools/floors/$(SCRIPTS)/python -m pytest -q -n auto --disable-warnings -k 'not dask' \

@@ -7,10 +7,11 @@ __version__ = "0.1.0"
 __all__ = ['Functional', 'Payoff', 'Ranks', 'Extreme', 'Mean', 'Median', 'Quantile', 'RangeMean', 'TrimmedMean', 'CVaR',
            'ShareAbove', 'ShareBelow', 'PassAtK', 'PassAllK', 'Spread', 'Maximum', 'Minimum', 'Bandit', 'Pool',
            'GaussianBandit', 'BernoulliBandit', 'PullError', 'Assumptions', 'Task', 'Estimate', 'Finding', 'Guarantee',
-           'Estimator', 'Policy', 'Request', 'interrupted', 'one_at_a_time', 'Table', 'ReplayBandit', 'estimate',
-           'cost', 'read_table', 'analyze', 'plan', 'Study', 'classify', 'Labels', 'Labelling']
+           'Estimator', 'Policy', 'Request', 'interrupted', 'one_at_a_time', 'EarlyStopping', 'to_frame', 'report',
+           'Table', 'ReplayBandit', 'estimate', 'cost', 'read_table', 'analyze', 'plan', 'Study', 'classify', 'Labels',
+           'Labelling']
 
-# %% ../nbs/02_namespace.ipynb #3892878f
+# %% ../nbs/02_namespace.ipynb #6e164ae6
 from .analysis.analyze import analyze
 from .analysis.planning import plan
 from .classification import classify
@@ -36,9 +37,11 @@ from bandit_functionals.core.functionals import (
 )
 from .core.policies import Estimator, Policy, Request
 from .core.replay import ReplayBandit
+from .core.reports import report, to_frame
 from .core.results import Estimate, Finding, Guarantee
 from .core.tables import Table
 from .core.tasks import Assumptions, Task
+from .early_stopping import EarlyStopping
 from .estimation import estimate
 from .policies.cost import cost
 from .reading.reading import read_table
@@ -48,7 +51,7 @@ from .running.labelling import Labelling
 from .running.study import Study
 from .thresholding.labels import Labels
 
-# %% ../nbs/02_namespace.ipynb #0298d835
+# %% ../nbs/02_namespace.ipynb #d2d2f5fc
 _all_ = [
     Functional,
     Payoff,
@@ -82,6 +85,9 @@ _all_ = [
     Request,
     interrupted,
     one_at_a_time,
+    EarlyStopping,
+    to_frame,
+    report,
     Table,
     ReplayBandit,
     estimate,

@@ -26,7 +26,7 @@ website:
       - { text: Overview, href: index.ipynb }
       - { section: Tutorials, contents: [guide/1*] }
       - { section: Look-up, contents: [guide/2*] }
-      - { section: Benchmarks, contents: [guide/3*] }
+      - { section: Benchmarks, contents: [guide/3*, guide/4*] }
       - section: Theory
         contents:
           - theory/00*

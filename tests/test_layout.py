@@ -27,9 +27,10 @@ MAY_IMPORT = {
     "running": POLICIES,
     "estimation": POLICIES | {"running"},
     "classification": POLICIES | {"running"},
+    "early_stopping": POLICIES | {"reading", "running"},
     "plots": LIBRARY,
     "cli": LIBRARY | {"plots"},
-    "__init__": LIBRARY,
+    "__init__": {"early_stopping"} | LIBRARY,
 }
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path

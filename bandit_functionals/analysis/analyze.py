@@ -167,7 +167,7 @@ def _too_alike(table: Table) -> bool:
     dof = 1e9 if table.se is not None else max(float(np.sum(table.count - 1)), 1)
     return bool(fdtr(len(table) - 1, dof, scores @ scores / (len(table) - 1)) < 1e-4)
 
-# %% ../../nbs/analysis/09_analyze.ipynb #642f17d1
+# %% ../../nbs/analysis/09_analyze.ipynb #e209c4f5
 @dataclass(frozen=True, repr=False, eq=False)
 class Analysis(Shown):
     """The population behind a table. `analyze` makes one; it is fitted when first asked.
@@ -273,6 +273,7 @@ class Analysis(Shown):
             converged=True,
             summary=table.summary,
             arms=table.arms,
+            wording=table.wording,
             target=self.target,
             naive=functional.of(table.mean, table.weight),
             standard_error=error,
@@ -302,11 +303,18 @@ class Analysis(Shown):
         return plot_analysis(self, check_confidence(confidence))
 
     def rows(self) -> list[tuple[str, str]]:
-        rows = [("Analysis", f"{len(self.table):,} arms; target is the {self.target}")]
+        rows = [
+            (
+                "Analysis",
+                f"{len(self.table):,} {self.table.wording.arms}; target is the {self.target}",
+            )
+        ]
         for functional in (Mean(), Quantile(0.1), Median(), Quantile(0.9)):
             found = self.finding(functional)
             value, low, high = round_alike(found.value, found.low, found.high)
-            rows.append((repr(functional), f"{value}, 95% interval [{low}, {high}]"))
+            rows.append(
+                (self.table.wording.describe(functional), f"{value}, 95% interval [{low}, {high}]")
+            )
         return rows + [("note", note) for note in self.notes]
 
 # %% ../../nbs/analysis/09_analyze.ipynb #16b3260d

@@ -245,7 +245,7 @@ class _Search:
         arms = min(math.ceil(budget / (pulls + price)), int(most / (pulls + price) + 1e-9))
         return items or min(max(arms, 10), MOST_PLANNED_ARMS), pulls
 
-# %% ../../nbs/analysis/11_planning.ipynb #2e540bf2
+# %% ../../nbs/analysis/11_planning.ipynb #8b614f71
 _SIMULATED_PULLS = 2 * 10**7
 
 
@@ -330,12 +330,17 @@ class Plan(Shown):
     def curve(self) -> tuple[TableDesign, ...]:
         return self._search.curve(TableDesign(*(getattr(self, n) for n in TableDesign._fields)))
 
+    @property
+    def description(self) -> str:
+        """What is to be estimated, in words."""
+        return self._search.bandit.analysis.table.wording.describe(self.functional)
+
     def rows(self) -> list[tuple[str, str]]:
         design = f"{self.n_arms:,} arms x {self.pulls_per_arm:,} pulls"
         priced = ", with the price of the arms" if self.cost != self.pulls else ""
         interval = f"about {self.width:.3g} wide, within {self.eps:.3g} of the value"
         rows = [
-            (f"Plan for {self.functional!r}", design),
+            (f"Plan for the {self.description}", design),
             ("cost", f"{self.cost:,.0f} pulls{priced}"),
             (f"{self.confidence * 100:g}% interval", interval),
             (

@@ -133,7 +133,7 @@ class Tickets:
         waiting = self.first + np.flatnonzero(np.isnan(self.value[self.first : self.issued]))
         return waiting[~np.isin(self.arm[waiting], lost)]
 
-# %% ../../nbs/running/13_history.ipynb #0ec66249
+# %% ../../nbs/running/13_history.ipynb #81371b3d
 class History:
     """A run as its file tells it."""
 
@@ -261,6 +261,7 @@ class History:
     def _read_pulled(self, streams: int, values: Floats | None = None, **piece: Any) -> None:
         self._run.log(piece["rows"], piece["count"], values, self._log_step)
         self._pieces.append(piece)
+        self._run.failed = piece.get("failed", self._run.failed)
         self._run.streams = streams
 
     def _read_ledger(self, arms: Arms | None, **ledger: Any) -> None:

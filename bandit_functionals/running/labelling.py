@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-# %% ../../nbs/running/05_labelling.ipynb #baf770ae
+# %% ../../nbs/running/05_labelling.ipynb #d53aa3c2
 @dataclass(frozen=True, repr=False, eq=False)
 class Labelling(Shown):
     """A label for every item, in the order of the pool.
@@ -94,6 +94,9 @@ class Labelling(Shown):
     def notes(self) -> tuple[str, ...]:
         """What to know before trusting the labels."""
         count, notes = self.summary.count, [*(self.recorded.notes if self.recorded else ())]
+        if self.run is not None and self.run.failed:
+            lost = len(self.run.ledger.lost)
+            notes.append(f"failed calls: {self.run.failed:,}; items given up: {lost:,}")
         if unseen := np.count_nonzero(count == 0):
             notes.append(f"items with no pulls, labelled by the prior alone: {unseen:,}")
         if isinstance(self.prior, GridPrior) and np.count_nonzero(count > 1) < FEW_ITEMS:
