@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FEW_ARMS', 'Tilt', 'best_at', 'Profile']
 
-# %% ../../nbs/intervals/05_profile.ipynb #7dc7f0d9
+# %% ../../nbs/intervals/05_profile.ipynb #d294342d
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,9 +17,10 @@ from ..core.checks import Floats
 from ..core.results import Shape
 from .families import AnyShape, Family, family_for
 from .ranges import Function
-from .tilting import Payoffs
+from .tilting import JointPayoffs, Payoffs
 from ..model import calibration
 from ..model.fit import Model
+from ..model.joint import Joint
 
 # %% ../../nbs/intervals/05_profile.ipynb #29bf93b8
 FEW_ARMS = 30
@@ -43,7 +44,7 @@ def best_at(payoffs: Payoffs, family: Family, t: float, start: Floats | None) ->
     offset, slope = scaling - t * total, float(np.vdot(likelihood, means)) - total
     return Tilt(best.objective + offset, best.bound + offset, slope, likelihood, best.start)
 
-# %% ../../nbs/intervals/05_profile.ipynb #b80d6e7e
+# %% ../../nbs/intervals/05_profile.ipynb #526647d3
 @dataclass
 class Profile:
     """Upper limits on the total payoff of the arms of some strata."""
@@ -53,20 +54,42 @@ class Profile:
     z: float
     last: tuple[float, list[Tilt], list[Tilt]] | None = None  # where the next search starts
 
-    def bar(self, families: list[Family], paid: list[Payoffs]) -> float:
+    def bar(self, families: list[Family], paid: list[Payoffs], cuts: Sequence[float]) -> float:
         """How far the log-likelihood may fall."""
         ties = any(isinstance(f, AnyShape) and p.jumps for f, p in zip(families, paid, strict=True))
         few = min(model.count.sum() for model in self.strata) < FEW_ARMS
+        banded = sum(
+            m.tied(np.array(cuts)).max(initial=0) for m in self.strata if isinstance(m, Joint)
+        )
         misfit = sum(model.approximated for model in self.strata) / calibration.MISFIT
-        return self.z**2 / 2 + calibration.TIE_BAR * (ties or few) + misfit
+        return (
+            self.z**2 / 2
+            + calibration.TIE_BAR * (ties or few)
+            + misfit
+            + calibration.BAND_BAR * banded
+        )
+
+    def _offer(self, payoff: Function, cuts: Sequence[float]) -> tuple[list[Family], list[Payoffs]]:
+        families = [family_for(model, self.shape, cuts) for model in self.strata]
+        return families, [
+            (JointPayoffs if isinstance(m, Joint) else Payoffs).of(m, payoff, cuts, *f.lumps)
+            for m, f in zip(self.strata, families, strict=True)
+        ]
+
+    def at_worst(self, payoff: Function, cuts: Sequence[float]) -> list[Floats]:
+        """What an arm of each row is expected to pay, in the population of the upper limit."""
+        self.upper(payoff, cuts)
+        expected = []
+        for k, each in enumerate(self._offer(payoff, cuts)[1]):
+            likelihood, _, means = each.tilted(0)
+            arms = self.last[2][k].arms.sum(axis=0) if self.last else 0
+            likelihood *= arms + 1 / likelihood.shape[1]  # and one more arm, which may be anywhere
+            expected.append(np.einsum("ij,ij->i", likelihood, means) / likelihood.sum(axis=1))
+        return expected
 
     def upper(self, payoff: Function, cuts: Sequence[float]) -> tuple[float, float]:
         """The total of a payoff that is smooth except at `cuts`, and how far above it could be."""
-        families = [family_for(model, self.shape, cuts) for model in self.strata]
-        paid = [
-            Payoffs.of(m, payoff, cuts, *f.lumps)
-            for m, f in zip(self.strata, families, strict=True)
-        ]
+        families, paid = self._offer(payoff, cuts)
         total, variance = np.sum([each.moments for each in paid], axis=0).tolist()
         size = max(np.ptp(each.means) for each in paid)
         if size <= 1e-13 * max(np.abs(each.means).max() for each in paid):
@@ -81,7 +104,7 @@ class Profile:
         # Arms far from a jump have no variance to speak of, and yet a large tilt carries them over.
         least = size / 30 if any(each.jumps for each in paid) else 1e-9 * size
         t, free, tilted = self.last or (self.z / math.sqrt(3 * variance + least**2), [], [])
-        free, bar = solve(0, free), self.bar(families, paid)
+        free, bar = solve(0, free), self.bar(families, paid, cuts)
         found, tried, low, high = [free], [0.0], 0.0, math.inf
         objective, bound, slope = np.sum([each[:3] for each in free], axis=0)[:, None]
         for turn in range(12):
