@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../../nbs/cli/09_main.ipynb #1483b07c
+# %% ../../nbs/cli/09_main.ipynb #db2a9cb4
 import click
 
 from .classify import classify
 from .common import Program
+from .compare import compare
 from .study import study
 from .tables import analyze, plan
 
-# %% ../../nbs/cli/09_main.ipynb #b28b7af6
+# %% ../../nbs/cli/09_main.ipynb #7b131f34
 @click.group(
     "bandit-functionals", cls=Program, context_settings={"help_option_names": ["-h", "--help"]}
 )
@@ -22,5 +23,5 @@ def main() -> None:
     """Quantiles, shares and extremes of hidden means, from noisy observations."""
 
 
-for command in (analyze, plan, classify, study):
+for command in (analyze, compare, plan, classify, study):
     main.add_command(command)

@@ -114,7 +114,7 @@ class Smooth(Family):
         mode = find_mode(lumpy, first if start is None or len(start) != len(first) else start, 0.01)
         return Best(lumpy.mass(mode.u), mode.objective, mode.objective, mode.u)
 
-# %% ../../nbs/intervals/04_families.ipynb #18307df7
+# %% ../../nbs/intervals/04_families.ipynb #bbbc51f0
 MANY_PLACES = 300
 
 
@@ -128,7 +128,7 @@ class AnyShape(Family):
         """Masses that explain every row: even, or among very many places, on each row's best."""
         if (size := likelihood.shape[1]) < MANY_PLACES:
             return np.full(size, 1 / size)
-        return np.bincount(likelihood.argmax(axis=1), self.counts / self.counts.sum(), size)
+        return np.bincount(likelihood.argmax(axis=1), self.counts, size) / self.counts.sum()
 
     def best(self, likelihood: Floats, start: Floats | None) -> Best:
         from scipy.optimize import nnls
@@ -164,7 +164,7 @@ class AnyShape(Family):
             fitted = likelihood @ mass
         return Best(mass, float(objective), float(objective + gap), mass)
 
-# %% ../../nbs/intervals/04_families.ipynb #7b045cd9
+# %% ../../nbs/intervals/04_families.ipynb #a2baeadb
 def is_free(model: Model, shape: Shape) -> bool:
     """Whether the interval allows for any shape, by request or because the data call for it."""
     return shape == "any" or (shape is None and not model.smooth)
@@ -190,7 +190,7 @@ def family_for(model: Model, shape: Shape, cuts: Sequence[float]) -> Family:
     mode = fit.modes[max(roughest, fit.scales.searchsorted(calibration.LEAST_SCALE))]
     if shape == "smooth":
         return Smooth((at, at), mode.mixture, mode.u)
-    steps = grid.spread * calibration.NEIGHBOURS * np.array([-2, -1, 1, 2])
+    steps = grid.spread * calibration.NEIGHBOURS * np.array([-4, -2, -1, 1, 2, 4])
     near = grid.axis.to_z(at)[:, None] + steps if len(at) else np.array([grid.centre])
     others = np.append(model.lumps, grid.axis.to_x(near))
     bands = len(mode.mixture.base) // len(grid.points)  # more than one in a joint model

@@ -22,7 +22,7 @@ from ..model import calibration
 from ..model.fit import Model
 from ..model.joint import Joint
 
-# %% ../../nbs/intervals/05_profile.ipynb #29bf93b8
+# %% ../../nbs/intervals/05_profile.ipynb #a6e9336d
 FEW_ARMS = 30
 
 
@@ -36,6 +36,11 @@ class Tilt(NamedTuple):
     start: Floats  # for a like search
 
 
+def _payoffs(model: Model, family: Family, payoff: Function, cuts: Sequence[float]) -> Payoffs:
+    kind = JointPayoffs if isinstance(model, Joint) else Payoffs
+    return kind.of(model, lambda x: model.stake * payoff(x), cuts, *family.lumps)
+
+
 def best_at(payoffs: Payoffs, family: Family, t: float, start: Floats | None) -> Tilt:
     likelihood, scaling, means = payoffs.tilted(t)
     best, total = family.best(likelihood, start), payoffs.moments[0]
@@ -44,7 +49,7 @@ def best_at(payoffs: Payoffs, family: Family, t: float, start: Floats | None) ->
     offset, slope = scaling - t * total, float(np.vdot(likelihood, means)) - total
     return Tilt(best.objective + offset, best.bound + offset, slope, likelihood, best.start)
 
-# %% ../../nbs/intervals/05_profile.ipynb #526647d3
+# %% ../../nbs/intervals/05_profile.ipynb #2a74382f
 @dataclass
 class Profile:
     """Upper limits on the total payoff of the arms of some strata."""
@@ -71,10 +76,8 @@ class Profile:
 
     def _offer(self, payoff: Function, cuts: Sequence[float]) -> tuple[list[Family], list[Payoffs]]:
         families = [family_for(model, self.shape, cuts) for model in self.strata]
-        return families, [
-            (JointPayoffs if isinstance(m, Joint) else Payoffs).of(m, payoff, cuts, *f.lumps)
-            for m, f in zip(self.strata, families, strict=True)
-        ]
+        pairs = zip(self.strata, families, strict=True)
+        return families, [_payoffs(model, family, payoff, cuts) for model, family in pairs]
 
     def at_worst(self, payoff: Function, cuts: Sequence[float]) -> list[Floats]:
         """What an arm of each row is expected to pay, in the population of the upper limit."""

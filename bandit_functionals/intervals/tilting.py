@@ -158,7 +158,7 @@ class Payoffs:
         nearest = np.eye(len(points))[np.abs(points - self.lumps[:, None]).argmin(axis=1)]
         return self.model.shift(moved[:, : len(points)] + moved[:, len(points) :] @ nearest)
 
-# %% ../../nbs/intervals/03_tilting.ipynb #a499be45
+# %% ../../nbs/intervals/03_tilting.ipynb #37207fe6
 class JointPayoffs(Payoffs):
     """The same for a joint model, whose tilted likelihood has several columns for each place."""
 
@@ -170,13 +170,13 @@ class JointPayoffs(Payoffs):
 
     @cached_property
     def _columns(self) -> tuple[Ints, Any, Floats]:
-        """Each column's place; its mass at each place and level; and each row's likelihood there."""
+        """Each column's place; its mass at each place and level; and its likelihoods."""
         from scipy.sparse import block_diag
 
         model = self.model
         free = np.append(np.zeros(len(model.grid.points)), model.tied(self.lumps)) > 0
         blocks = [np.eye(model.levels.size) if each else model.bands for each in free]
-        spread = block_diag(blocks, format="csr")
+        spread: Any = block_diag(blocks, format="csr")
         place = np.arange(len(free)).repeat([block.shape[1] for block in blocks])
         return place, spread, self._by_level.reshape(len(self.logs), -1) @ spread
 

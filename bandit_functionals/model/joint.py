@@ -85,7 +85,7 @@ class Levels:
         weights[1:-1, [0, -1]] = 0
         return np.asarray(weights / weights.sum(axis=0))
 
-# %% ../../nbs/model/31_joint.ipynb #ec95bda0
+# %% ../../nbs/model/31_joint.ipynb #7bd71190
 MOST_ROWS = 600
 
 
@@ -116,17 +116,17 @@ class Products:
     sides: tuple[Side, Side]
     members: tuple[Ints, Ints]  # each distinct pair's row in each side
     blend: Any  # sparse: the share of each row's arms (rows) that are of each pair
-    of_arm: Ints
 
     @classmethod
-    def of(cls, a: Side, b: Side, sd_a: Floats, sd_b: Floats, arms: Ints) -> Self:
+    def of(cls, a: Side, b: Side, sd_a: Floats, sd_b: Floats, arms: Ints) -> tuple[Self, Ints]:
+        """The rows of these arms, given every arm's errors; and the row of each."""
         from scipy.sparse import csr_array
 
         of_pair = _numbered(a.of_arm[arms], b.of_arm[arms])
         row = _rows(of_pair, a.guess[arms], b.guess[arms], sd_a[arms], sd_b[arms])
         _, first, count = np.unique(of_pair, return_index=True, return_counts=True)
         blend = csr_array((count / np.bincount(row, count)[row], (row, np.arange(len(row)))))
-        return cls((a, b), (a.of_arm[arms[first]], b.of_arm[arms[first]]), blend, row[of_pair])
+        return cls((a, b), (a.of_arm[arms[first]], b.of_arm[arms[first]]), blend), row[of_pair]
 
     def at(self, levels: Levels, change: Floats) -> Floats:
         """The likelihood of each row, at each change and each level."""
@@ -135,10 +135,8 @@ class Products:
         for start in range(0, len(change), block):
             pairs = levels.pairs(change[start : start + block], levels.steps)
             a, b = (s.at(x)[k] for s, x, k in zip(self.sides, pairs, self.members, strict=True))
-            nodes = (self.blend @ (a * b)).reshape(-1, size)
-            found[:, start : start + block] = (nodes @ levels.weights).reshape(
-                len(found), -1, levels.size
-            )
+            nodes = (self.blend @ (a * b)).reshape(-1, size) @ levels.weights
+            found[:, start : start + block] = nodes.reshape(found[:, start : start + block].shape)
         return found
 
     def shift(self, moved: Floats, pairs: tuple[Floats, Floats]) -> float:
@@ -150,7 +148,7 @@ class Products:
             shape = side.starts[-1], len(rows)
             onto = csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), shape=shape)
             pulls.append(side.shift(onto @ self.blend.T @ moved, x))
-        return float(np.hypot(*pulls))
+        return float(np.linalg.norm(pulls))
 
 # %% ../../nbs/model/31_joint.ipynb #f2fc7285
 @dataclass(frozen=True)
@@ -168,7 +166,7 @@ class ChangeGrid(Grid):
         base = super().base
         return np.where(self.points == 0, base.max() + 2, base)
 
-# %% ../../nbs/model/31_joint.ipynb #a6256b2f
+# %% ../../nbs/model/31_joint.ipynb #54a4583c
 BANDS = 5
 
 
@@ -198,6 +196,13 @@ class Joint(Model):
     products: Products
     known: Floats  # the likelihood of each row of averages at each level
     error: float  # the root mean square of the errors of the differences of averages
+
+    def part(self, members: Bools) -> Self:
+        rows, first = np.unique(self.of_arm[members]), len(self.known)
+        products = replace(self.products, blend=self.products.blend[rows[rows >= first] - first])
+        return replace(
+            super().part(members), products=products, known=self.known[rows[rows < first]]
+        )
 
     def _factors(self, x: Floats) -> Floats:
         products = self.products.at(self.levels, x)
@@ -264,25 +269,24 @@ class Joint(Model):
         """From 0, if the changes near each x are plainly spread out, to 1 if they may be tied."""
         gaps = np.abs(self.grid.points - x[:, None]) / self.error
         peak = ((gaps < 0.5) @ self.mass) / ((gaps < 2) @ self.mass + 0.05)
-        return np.interp(peak, calibration.TIED, [0, 1])
+        return np.asarray(np.interp(peak, calibration.TIED, [0, 1]))
 
     @cached_property
     def approximated(self) -> float:
-        strata = [side.strata for side in self.products.sides]
-        share = max(sum(m.approximated for m in s) / sum(len(m.arms) for m in s) for s in strata)
-        return share * len(self.arms)
+        return float(self.count.sum())
 
     def play(self, x: Floats) -> Floats:
         sides = self.products.sides
         plays = [s.strata[0].play(np.quantile(s.guess, [0.25, 0.5, 0.75])).mean() for s in sides]
-        return np.full(len(x), np.hypot(*plays))
+        return np.full(len(x), np.linalg.norm(plays))
 
 
 def _normal(grid: Grid, change: Floats, errors: Errors, arms: Ints) -> Model:
     """The model of these arms' changes, from the differences of their averages."""
     se, dof, *shared = (column[arms] for column in errors)
     rows = Averages.of(grid.axis, change[arms], se, dof)
-    return Model(grid, rows, None, arms, rows.of_arm, *row_means(rows.of_arm, *shared))
+    doubt, borrowed = row_means(rows.of_arm, *shared)
+    return Model(grid, rows, None, arms, rows.of_arm, doubt, borrowed)
 
 
 def model_of_changes(
@@ -299,13 +303,13 @@ def model_of_changes(
     sd_a, sd_b = (each.se for each in errors)
     rest = arms[~plain]
     levels = Levels.of(a, b, (sd_a * sd_b)[rest] / np.hypot(sd_a, sd_b)[rest] + 1e-100, rest)
-    products = Products.of(a, b, sd_a, sd_b, rest)
+    products, row = Products.of(a, b, sd_a, sd_b, rest)
     shares = levels.shares(levels.angle(a.guess, b.guess - a.guess)[model.arms])
     known = np.column_stack(row_means(model.of_arm, *(shares / (shares.sum(axis=0) + 1)).T))
-    of_arm = np.append(model.of_arm, len(known) + products.of_arm)
-    fields = vars(model) | {"arms": np.append(model.arms, rest), "of_arm": of_arm}
+    of_arm = np.append(model.of_arm, len(known) + row)
+    given: dict[str, Any] = vars(model) | {"arms": np.append(model.arms, rest), "of_arm": of_arm}
     return Joint(
-        **fields,
+        **given,
         levels=levels,
         products=products,
         known=known + 1e-30,

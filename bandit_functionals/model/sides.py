@@ -20,7 +20,7 @@ from .choice import candidates
 from .fit import Model
 from .noise import Noise
 
-# %% ../../nbs/model/30_sides.ipynb #496095f6
+# %% ../../nbs/model/30_sides.ipynb #dc8c170f
 class Errors(NamedTuple):
     """For each arm's average. `doubt` and `borrowed` are as in `Model`."""
 
@@ -42,11 +42,14 @@ class Errors(NamedTuple):
         variances = noise.variances.flexible(seen)
         return cls(*variances.moderated(seen), *variances.borrowed(seen))
 
+    @property
+    def sd(self) -> Floats:
+        return np.asarray(self.se * np.sqrt(1 + 2 / np.maximum(self.dof - 2, 1)))
+
     def less(self, other: "Errors") -> "Errors":
         """Those of the differences between these averages and independent others."""
         se, dof, doubt, borrowed = np.stack([self, other], axis=1)
-        spare = np.maximum(dof - 2, 1)
-        variance = se**2 * (spare + 2) / spare
+        spare, variance = np.maximum(dof - 2, 1), np.square([self.sd, other.sd])
         total = variance.sum(axis=0)
         share = np.divide(variance, total, out=np.full(se.shape, 0.5), where=total > 0)
         spare = 1 / (share**2 / spare).sum(axis=0)
@@ -57,7 +60,7 @@ class Errors(NamedTuple):
             (share * borrowed).sum(axis=0),
         )
 
-# %% ../../nbs/model/30_sides.ipynb #8abc1c0e
+# %% ../../nbs/model/30_sides.ipynb #2a50bcb7
 def _likelihood(model: Model, x: Floats) -> Floats:
     logs, z = model.at(x), model.averages.z
     least = model.grid.width(z) / 2
@@ -96,7 +99,9 @@ class Side:
 
     @cached_property
     def of_arm(self) -> Ints:
-        rows = [first + model.of_arm for first, model in zip(self.starts, self.strata)]
+        rows = [
+            first + model.of_arm for first, model in zip(self.starts[:-1], self.strata, strict=True)
+        ]
         arms = np.concatenate([model.arms for model in self.strata])
         return np.concatenate(rows)[np.argsort(arms)]
 
@@ -134,5 +139,5 @@ class Side:
                 nearest = np.abs(x[:, None] - model.grid.points).argmin(axis=1)
                 shape = len(x), len(model.grid.points)
                 onto = csr_array((np.ones(len(x)), (np.arange(len(x)), nearest)), shape=shape)
-                squared += model.shift(rows @ onto) ** 2
+                squared += model.shift(np.asarray(rows @ onto)) ** 2
         return float(np.sqrt(squared))
