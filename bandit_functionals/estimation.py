@@ -20,11 +20,12 @@ from .running.carry_out import RunOptions, carry_out
 from .running.questions import Question
 from .running.store import FilePath
 
-# %% ../nbs/01_estimate.ipynb #497c31f1
+# %% ../nbs/01_estimate.ipynb #84721155
 class _Options(RunOptions, total=False):
     confidence: float
     method: Method
     assume: Assumptions | None
+    against: float | None
     arm_cost: float
     max_arms: int | None
     max_pulls_per_arm: int | None
@@ -48,7 +49,7 @@ def estimate(
     **options: Unpack[_Options],
 ) -> list[Estimate]: ...
 
-# %% ../nbs/01_estimate.ipynb #cf557e57
+# %% ../nbs/01_estimate.ipynb #3567e785
 def estimate(
     bandit: Bandit,
     functional: Functional | Sequence[Functional],
@@ -60,6 +61,7 @@ def estimate(
     resume: Estimate | Sequence[Estimate] | Table | None = None,
     rng: Seed = None,
     *,
+    against: float | None = None,
     arm_cost: float = 0.0,
     max_arms: int | None = None,
     max_pulls_per_arm: int | None = None,
@@ -84,7 +86,8 @@ def estimate(
     confidence
         How often the interval should hold the truth.
     method
-        "auto", the paper's "uniform" or "elimination", or your own `Estimator` class.
+        "auto"; "certified", whose interval is proved and may be watched; the paper's "uniform" or
+        "elimination"; or your own `Estimator` class.
     assume
         What you know about the noise and the population. The default method needs nothing.
     resume
@@ -92,6 +95,9 @@ def estimate(
         also a table, whose arms are matched to the items by name.
     rng
         A seed or generator. The same seed and `chunk_size` give the same result.
+    against
+        Finish as soon as the interval is clear of this value, and say on which side in `verdict`.
+        The method is then "certified", and neither `eps` nor `budget` is required.
     arm_cost
         The price of a new arm, in pulls. It comes out of the budget.
     max_arms
@@ -120,7 +126,7 @@ def estimate(
     )
     known = Assumptions() if assume is None else assume
     result: Estimate | list[Estimate] = carry_out(
-        Question(functional, limits, eps, confidence, method, known),
+        Question(functional, limits, eps, confidence, method, known, against),
         bandit,
         resume=resume,
         rng=rng,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PULL_CAP', 'ARM_CAP', 'Assumptions', 'Limits', 'Task', 'as_functionals']
 
-# %% ../../nbs/core/05_tasks.ipynb #9013e4dc
+# %% ../../nbs/core/05_tasks.ipynb #640e056b
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 
@@ -18,7 +18,7 @@ from bandit_functionals.core.checks import (
     check_positive,
 )
 from .functionals import Functional, Ranks, check_ranges
-from .results import Shape
+from .results import Finding, Shape
 from .summaries import Ledger, Summary
 
 # %% ../../nbs/core/05_tasks.ipynb #583f1188
@@ -145,7 +145,7 @@ class Limits:
 PULL_CAP = 10**9
 ARM_CAP = 5 * 10**7
 
-# %% ../../nbs/core/05_tasks.ipynb #7bb0ddf9
+# %% ../../nbs/core/05_tasks.ipynb #b23de1cd
 @dataclass(frozen=True)
 class Task:
     """One call's question: the functionals, the accuracy wanted, and the terms.
@@ -160,6 +160,8 @@ class Task:
         `budget`, `arm_cost`, `max_arms`, `max_pulls_per_arm` and `max_rounds`.
     pool_size
         The number of items, if the arms are a finite pool.
+    against
+        A value that the interval should be clear of.
     """
 
     functionals: tuple[Functional, ...]
@@ -168,15 +170,23 @@ class Task:
     assume: Assumptions = field(default_factory=Assumptions)
     limits: Limits = field(default_factory=Limits)
     pool_size: int | None = None
+    against: float | None = None
 
     def __post_init__(self) -> None:
-        if self.eps is None and self.limits.budget is None:
+        if self.against is not None:
+            object.__setattr__(self, "against", check_number("against", self.against))
+        elif self.eps is None and self.limits.budget is None:
             raise ValueError("give eps (the accuracy wanted), budget (the most pulls), or both")
         if self.eps is not None:
             object.__setattr__(self, "eps", check_positive("eps", self.eps))
         object.__setattr__(self, "confidence", check_confidence(self.confidence))
         if not isinstance(self.assume, Assumptions):
             raise TypeError(f"assume must be an Assumptions(...), got {self.assume!r}")
+
+    def settled(self, found: Finding) -> bool:
+        """Whether this finding is within `eps`, or clear of `against`."""
+        clear = found.side_of(self.against) is not None
+        return clear or (self.eps is not None and found.within(self.eps))
 
 
 def as_functionals(functional: Functional | Iterable[Functional]) -> tuple[Functional, ...]:

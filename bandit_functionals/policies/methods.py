@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['POLICIES', 'Method', 'Row', 'make_policy']
 
-# %% ../../nbs/policies/01_methods.ipynb #8e90375f
+# %% ../../nbs/policies/01_methods.ipynb #2cfad850
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
@@ -13,13 +13,15 @@ from ..core.functionals import Extreme, Functional, Payoff, Ranks, is_mean
 from ..core.policies import Estimator
 from ..core.tasks import Task
 from .average import Average
+from .certified import Certified
+from .certified_mean import CertifiedMean
 from .elimination import Elimination
 from .extremes import Halving
 from .multilevel import Multilevel
 from .pools import PoolSampler
 from .uniform import Uniform
 
-# %% ../../nbs/policies/01_methods.ipynb #ce4b8dac
+# %% ../../nbs/policies/01_methods.ipynb #c896198c
 def _plain(functional: Functional) -> bool:
     return isinstance(functional, Ranks) and functional.is_plain
 
@@ -44,11 +46,15 @@ POLICIES = (
     Row("auto", False, _interior, Multilevel),
     Row("auto", False, _extreme, Halving),
     Row("auto", True, lambda functional: True, PoolSampler),
+    Row("certified", False, is_mean, CertifiedMean),
+    Row("certified", True, is_mean, CertifiedMean),
+    Row("certified", False, lambda functional: True, Certified),
+    Row("certified", True, lambda functional: True, Certified),
     Row("uniform", False, _plain, Uniform),
     Row("elimination", False, _plain, Elimination),
 )
 
-# %% ../../nbs/policies/01_methods.ipynb #3523dec8
+# %% ../../nbs/policies/01_methods.ipynb #d2aaa7af
 Method: TypeAlias = str | Callable[[Task], Estimator]
 
 
@@ -65,7 +71,7 @@ def make_policy(method: Method, task: Task) -> Estimator:
         if all(map(row.fits, task.functionals)):
             if (
                 task.assume.shape == "any"
-                and method != "auto"
+                and method not in ("auto", "certified")
                 and not all(map(is_mean, task.functionals))
             ):
                 raise ValueError(

@@ -67,7 +67,7 @@ def _same(first: Any, second: Any) -> bool:
     except ValueError:
         return pack(first) == pack(second)
 
-# %% ../../nbs/running/11_questions.ipynb #002ff598
+# %% ../../nbs/running/11_questions.ipynb #d5f2c02a
 @dataclass(frozen=True)
 class Question:
     """A functional, a list of them or `Labels`, with the terms on which it is to be answered."""
@@ -78,20 +78,32 @@ class Question:
     confidence: float = 0.95
     method: Method = "auto"
     assume: Assumptions = field(default_factory=Assumptions)
+    against: float | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.subject, Labels):
-            terms = self.eps, self.confidence, self.method, self.assume
-            if terms != (None, 0.95, "auto", Assumptions()):
-                raise ValueError("Labels takes a budget, but no eps, confidence, method or assume")
+            terms = self.eps, self.confidence, self.method, self.assume, self.against
+            if terms != (None, 0.95, "auto", Assumptions(), None):
+                raise ValueError(
+                    "Labels takes a budget, but no eps, confidence, method, assume or against"
+                )
         elif not isinstance(self.subject, Functional):
             object.__setattr__(self, "subject", as_functionals(self.subject))
+        if self.against is not None:
+            if self.method not in ("auto", "certified"):
+                raise ValueError(
+                    "against= stops as soon as the answer is clear, which only the interval of "
+                    "method='certified' survives; leave the method out"
+                )
+            object.__setattr__(self, "method", "certified")
 
     def policy(self, pool_size: int | None) -> Policy[Any]:
         """The policy for a pool of this size, or for a population."""
         if not isinstance(self.subject, Labels):
             asked = as_functionals(self.subject)
-            task = Task(asked, self.eps, self.confidence, self.assume, self.limits, pool_size)
+            task = Task(
+                asked, self.eps, self.confidence, self.assume, self.limits, pool_size, self.against
+            )
             return make_policy(self.method, task)
         if pool_size is None:
             raise ValueError("labels are for a fixed list of items: give a Pool, or items=[...]")
@@ -116,6 +128,7 @@ class Question:
             "confidence": float(self.confidence),
             "assume": self.assume.given(),
             "limits": asdict(self.limits),
+            **({} if self.against is None else {"against": float(self.against)}),
         }
 
     @classmethod
@@ -135,6 +148,7 @@ class Question:
             plain["confidence"],
             plain["method"] if method is None else method,
             Assumptions(**plain["assume"]),
+            plain.get("against"),
         )
         question.check_same(plain)
         return question
