@@ -148,6 +148,13 @@ MUTATIONS = {
     "Lemma P9": ("theory/35", "floor((1 - eps) * budget)", "floor(budget)", "def with_dummies"),
     "Theorem 21.1, overspends": ("theory/38", "while left and", "while", "found, ideal"),
     "Theorem 21.1, no mixing": ("theory/38", "if coin(Fraction(chance))", "if False", "ideal"),
+    "Theorem 22.1, low bar": ("theory/25", "toll, np.log(40)", "toll, np.log(30)", "exact chance"),
+    "Theorem 22.1, unchecked": (
+        "theory/25",
+        "overshoot(rule, [cap], spoiled, 1e-4)",
+        "1",
+        "fair again",
+    ),
 }
 
 
