@@ -1777,6 +1777,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                         'bandit_functionals/policies/methods.py'),
                                                      'bandit_functionals.policies.methods._plain': ( 'policies/methods.html#_plain',
                                                                                                      'bandit_functionals/policies/methods.py'),
+                                                     'bandit_functionals.policies.methods._polynomial': ( 'policies/methods.html#_polynomial',
+                                                                                                          'bandit_functionals/policies/methods.py'),
                                                      'bandit_functionals.policies.methods.make_policy': ( 'policies/methods.html#make_policy',
                                                                                                           'bandit_functionals/policies/methods.py')},
             'bandit_functionals.policies.moments': { 'bandit_functionals.policies.moments.Moments': ( 'policies/moments.html#moments',

@@ -10,6 +10,7 @@ import bandit_functionals as bf
 from benchmarks import noise_problems, table_problems
 from benchmarks.harness import RESULTS, most_misses, repeat
 from benchmarks.pool_problems import coins, counts, drawn, loud_top, noisy
+from benchmarks.random_problems import Problem
 
 # A median half-width of 20 runs varies by about a tenth.
 LEEWAY = 1.4
@@ -59,6 +60,28 @@ def test_everyday_noise_and_stopped_counts():
     errors = {name: limits(trial, f"test {name}", 23) for name, trial in cases.items()}
     widths = pd.read_csv(RESULTS / "everyday.csv", index_col="case")["half_width"]
     assert_cover_together(errors, LEEWAY * widths)
+
+
+def test_ties_under_noise_that_follows_the_mean():
+    """Deep tables, on which a small bias shared by all the arms would outweigh their noise."""
+    errors, widest = {}, {"loud in both tails": 0.2}
+    for name, runs, widest[name] in [
+        ("search 1/41", 50, 0.02),  # ties under lognormal noise
+        ("search 1/275", 30, 0.035),  # counts, with piles at both ends
+        ("search 1/390", 110, 0.4),  # ratings that tie at the threshold, and far from it
+        ("search 1/391", 20, 0.012),  # a tail that is one sharp pile
+        ("search 1/81", 4, 0.15),  # rare spikes in a pool
+        ("search 1/131", 10, 1.2),  # a ladder whose top rung is skewed
+    ]:
+        errors[name] = limits(problem := Problem(name), f"test {name}", runs, problem.truth)
+
+    def loud(seed, hidden=(0.4, 0.5) * 100):
+        rng = np.random.default_rng(seed)
+        pulls = rng.normal(hidden, rng.lognormal(-0.7, 0.9, 200), (25, 200)).T
+        return bf.analyze(bf.Table.from_values(pulls), "items").finding(bf.CVaR(0.75))
+
+    errors["loud in both tails"] = limits(loud, "loud in both tails", 26, 0.5)
+    assert_cover_together(errors, widest)
 
 
 def test_pools():

@@ -20,7 +20,7 @@ from ..intervals.runs import RunInference
 from .average import FIRST_ARMS, noise_share
 from .pool_rounds import ENDLESS, budget_step, eps_step, stalled
 
-# %% ../../nbs/policies/11_moments.ipynb #4321d3aa
+# %% ../../nbs/policies/11_moments.ipynb #ba7d01dd
 FEWEST_ARMS, PILOT_DEPTH = 20, 4
 
 
@@ -47,11 +47,11 @@ class Moments(Estimator):
         cap, depth = limits.budget or PULL_CAP + spent - ledger.pulls, self._depth(ledger)
         if rounds < 1 or (len(answer) and not answer.count.any()):
             return state, None
-        if eps is None and not self.spread:
+        if (eps is None and not self.spread) or (rounds == 1 and not spent):
             bill = cap
         elif not spent:
-            bill = cap if rounds == 1 else FIRST_ARMS * (depth + limits.arm_cost)
-            bill = min(bill, cap if eps else max(cap / 4, FEWEST_ARMS * (2 + limits.arm_cost)))
+            most = cap if eps else max(cap / 4, FEWEST_ARMS * (2 + limits.arm_cost))
+            bill = min(FIRST_ARMS * (depth + limits.arm_cost), most)
         elif eps is None:
             bill = budget_step(spent, cap, ledger.rounds, min(rounds, 3 - ledger.rounds))
         else:

@@ -1,4 +1,4 @@
-"""Clusters and weights, on tables the size of a benchmark: 500 prompts with 8 tries each."""
+"""Clusters, weights, pass@k and the spread, on 500 prompts with 8 tries each."""
 
 from functools import cache
 from typing import Any
@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import stats
 
 import bandit_functionals as bf
+from benchmarks import datasets
 from benchmarks.harness import across, repeat
 from benchmarks.random_problems import CENSUS, Clusters, lognormal
 
@@ -21,6 +22,7 @@ FUNCTIONALS = (
     bf.ShareBelow(0.3),
     bf.CVaR(0.8, "lower"),
 )
+MOMENTS = bf.PassAtK(4), bf.PassAllK(4), bf.PassAtK(64), bf.Spread()
 UNEQUAL = tuple(
     np.ceil(25 * stats.lognorm(0.8, scale=0.7).ppf(np.arange(0.025, 1, 0.05))).astype(int)
 )
@@ -52,25 +54,42 @@ def table(design: str, seed: int) -> bf.Table:
     return tries.sampled(cluster, None if weight is None else weight[arms])
 
 
-def measure(design: str, runs: int = RUNS) -> list[dict[str, Any]]:
-    def trial(seed: int) -> list[tuple[float, ...]]:
-        fit = bf.analyze(table(design, seed))
-        return [(each.value, each.low, each.high) for each in map(fit.finding, FUNCTIONALS)]
+def judge(design: str, fit: Any, functionals: Any, truth: list[float]) -> list[dict[str, Any]]:
+    """A row for each functional, which are all read from the analysis `fit(seed)`."""
 
-    truth = [each.of(RATES, weights(design)) for each in FUNCTIONALS]
-    value, low, high = np.transpose(repeat(trial, design, runs, jobs=1), (2, 0, 1)) - truth
+    def trial(seed: int) -> list[tuple[float, ...]]:
+        return [(each.value, each.low, each.high) for each in map(fit(seed).finding, functionals)]
+
+    value, low, high = np.transpose(repeat(trial, design, RUNS, jobs=1), (2, 0, 1)) - truth
     return [
         {
             "design": design,
             "functional": repr(functional),
-            "runs": runs,
+            "runs": RUNS,
             "coverage": np.mean((low[:, k] <= 0) & (high[:, k] >= 0)),
             "half_width": np.median(high[:, k] - low[:, k]) / 2,
             "rmse": np.sqrt(np.mean(value[:, k] ** 2)),
         }
-        for k, functional in enumerate(FUNCTIONALS)
+        for k, functional in enumerate(functionals)
     ]
 
 
+def simulated(design: str) -> list[dict[str, Any]]:
+    truth = [each.of(RATES, weights(design)) for each in FUNCTIONALS]
+    return judge(design, lambda seed: bf.analyze(table(design, seed)), FUNCTIONALS, truth)
+
+
+def real(target: str) -> list[dict[str, Any]]:
+    rates = datasets.math500().mean
+
+    def fit(seed: int) -> Any:
+        rng = np.random.default_rng(seed)
+        drawn = rates if target == "items" else rng.choice(rates, len(rates))
+        return bf.analyze(bf.Table.from_successes(rng.binomial(TRIES, drawn), TRIES), target)
+
+    return judge(f"MATH-500, {target}", fit, MOMENTS, [each.of(rates) for each in MOMENTS])
+
+
 def run() -> pd.DataFrame:
-    return pd.DataFrame([row for rows in across(measure, zip(DESIGNS)) for row in rows])
+    parts = across(simulated, zip(DESIGNS)) + across(real, zip(["population", "items"]))
+    return pd.DataFrame([row for rows in parts for row in rows])

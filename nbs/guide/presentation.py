@@ -55,3 +55,27 @@ def readable(frame: pd.DataFrame) -> pd.DataFrame:
         else:
             columns[heading] = column.fillna("")
     return pd.DataFrame(columns)
+
+
+def search_results(suite: str) -> pd.DataFrame:
+    """A random search, with the coverage of each problem's first runs. Prints its verdict."""
+    search = results(suite)
+    search["at last"] = search.get("coverage")
+    search["coverage"] = 1 - search["misses"] / search["runs"]
+    usable = search["half_width"].between(0, math.inf, "neither") & (search["rmse"] > 0)
+    search["ratio"] = (search["half_width"] / search["rmse"]).where(usable)
+    print(f"{len(search)} problems cover {search['coverage'].mean():.1%} on average.")
+    print(f"{search['suspect'].sum()} are suspect, and {search['fails'].sum()} fail.")
+    return search
+
+
+def search_summary(search: pd.DataFrame, by: str) -> pd.DataFrame:
+    """A row for each kind of problem."""
+    columns = {
+        "problems": ("fails", "size"),
+        "coverage": ("coverage", "mean"),
+        "coverage_se": ("coverage", "sem"),
+        "median half-width over RMSE": ("ratio", "median"),
+        "fail": ("fails", "sum"),
+    }
+    return readable(search.groupby(by).agg(**columns))
