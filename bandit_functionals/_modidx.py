@@ -1239,6 +1239,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                          'bandit_functionals/model/fit.py'),
                                               'bandit_functionals.model.fit.Model.beside': ( 'model/fit.html#model.beside',
                                                                                              'bandit_functionals/model/fit.py'),
+                                              'bandit_functionals.model.fit.Model.blurred': ( 'model/fit.html#model.blurred',
+                                                                                              'bandit_functionals/model/fit.py'),
                                               'bandit_functionals.model.fit.Model.cdf': ( 'model/fit.html#model.cdf',
                                                                                           'bandit_functionals/model/fit.py'),
                                               'bandit_functionals.model.fit.Model.count': ( 'model/fit.html#model.count',

@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['MOST_TALLIES', 'tallied_model']
 
-# %% ../../nbs/model/10_binned.ipynb #42a1b98b
+# %% ../../nbs/model/10_binned.ipynb #276814ce
+from dataclasses import replace
+
 import numpy as np
 
 from ..core.checks import Bools, Floats, Ints
@@ -34,7 +36,7 @@ def _affordable(table: Table) -> Ints:
         return np.arange(len(table))
     return np.argsort(table.mean).take(np.arange(step / 2, len(table), step).astype(int))
 
-# %% ../../nbs/model/10_binned.ipynb #0357e1e0
+# %% ../../nbs/model/10_binned.ipynb #77236cb8
 def _binned(table: Table, variances: Variances, se: Floats) -> tuple[Floats, Floats, Bools]:
     """The bins' levels, each arm's tally, and whether the bins resolve each arm's noise."""
     if table.tally is not None and table.levels is not None:
@@ -83,7 +85,7 @@ def tallied_model(table: Table, variances: Variances, depth: float) -> Model | N
     tallied = Tallied.of(tallies, shallow[resolved][first])
     deep = seen[~shallow]
     if np.count_nonzero(deep.squares) > 1:
-        variances = Variances.of(deep)
+        variances = replace(Variances.of(deep), skewed=variances.skewed)
     rows = Averages.of(axis, deep.mean, *variances.moderated(deep), variances.curve)
     of_all = np.empty(len(table), np.int64)
     of_all[~shallow] = rows.of_arm

@@ -46,7 +46,7 @@ def _coins(table: Table, ends: tuple[float, float]) -> Model:
     wins = np.rint(table.count * (table.mean - ends[0]) / (ends[1] - ends[0]))
     return Model.of_coins(table.count, wins.astype(np.int64), ends)
 
-# %% ../../nbs/model/12_choice.ipynb #9269b69c
+# %% ../../nbs/model/12_choice.ipynb #bd146081
 def _for_measurements(table: Table) -> tuple[list[list[Model]], Fit]:
     """The models for pulls of more than two values, and how to fit some of the arms alone."""
     seen, found = table.summary, list[list[Model]]()
@@ -54,6 +54,7 @@ def _for_measurements(table: Table) -> tuple[list[list[Model]], Fit]:
     depth, sure, first = 0.0, False, False
     if seen.squares.any() and (table.tally is not None or table.values is not None):
         skew, ties = Skew.of(table), table.tally is not None or variances.unseen > 0
+        variances = replace(variances, skewed=skew.lopsided > calibration.LIKELY)
         # Arms of very uneven noise can show a trend with no skewness behind it.
         uneven = variances.nu < 7 and np.median(table.count) > 2
         plain = skew.lopsided if uneven else max(skew.lopsided, skew.trend)

@@ -22,7 +22,7 @@ from .noise_fit import Tallied
 from .smooth import Mixture, Mode, SmoothFit, find_mode, fit_smooth
 from .variances import Variances
 
-# %% ../../nbs/model/09_fit.ipynb #0bd1b344
+# %% ../../nbs/model/09_fit.ipynb #499a9069
 @dataclass(frozen=True)
 class Model:
     """The likelihood of a table's arms on a grid. Rows of `averages` come before `tallied`."""
@@ -216,6 +216,15 @@ class Model:
         """For each row, the chance of each cell and atom."""
         joint = self.likelihood * self.mass
         return np.asarray(joint / joint.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def blurred(self) -> float:
+        """The share of the population's variance that is left in doubt by an arm's pulls."""
+        means, squares = (self.posterior @ self.grid.position**power for power in (1, 2))
+        weight = self.count / self.count.sum()
+        return float(
+            weight @ (squares - means**2) / (weight @ squares - (weight @ means) ** 2 + 1e-300)
+        )
 
     @cached_property
     def approximated(self) -> float:

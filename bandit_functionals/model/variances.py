@@ -56,7 +56,7 @@ def _extended(knots: Floats, logs: Floats, ends: Floats) -> tuple[Floats, Floats
     x, y = (each[last] + steps * (each[last] - each[before]) for each in (knots, logs))
     return np.r_[x[0], knots, x[1]], np.r_[y[0], logs, y[1]]
 
-# %% ../../nbs/model/04_variances.ipynb #c3194605
+# %% ../../nbs/model/04_variances.ipynb #6d9a4235
 OWN_DOF = 20
 
 
@@ -72,6 +72,8 @@ class Variances:
     law: tuple[Floats, Floats] | None = (
         None  # logs of an arm's ratio to the curve, and their masses
     )
+
+    skewed: bool = False  # whether the noise is known to be
 
     @classmethod
     def of(cls, seen: Summary, span: float = 0.0) -> Self:
@@ -115,7 +117,7 @@ class Variances:
         from scipy.optimize import isotonic_regression
 
         knots, first = np.unique(self.knots, return_index=True)
-        if len(knots) < 2 or np.ptp(self.logs) < 1e-9:
+        if len(knots) < 2 or np.ptp(self.logs) < 1e-9 or (self.nu < 25 and not self.skewed):
             return None
         steps = np.diff(knots)
         slopes = np.diff(self.logs[first]) / steps

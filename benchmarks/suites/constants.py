@@ -24,6 +24,7 @@ CHANGES: list[tuple[dict[str, Any], str]] = [
     ({"ROUGH": np.inf}, "table: three lumps"),
     ({"LUMP_SCORE": np.inf}, "pool: five tied grades"),
     ({"NEIGHBOURS": 0}, "pool: five tied grades"),
+    ({"BLURRED": 1}, "random: search 1/390"),
     ({"EDGE": 0}, "random: tuning/307"),
     ({"TIE_BAR": 0}, "pool: a small lump under 1"),
     ({"MISFIT": np.inf}, "random: tuning/106"),
