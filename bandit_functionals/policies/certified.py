@@ -71,7 +71,7 @@ SCOUT, SURE, HOPEFUL = 0.01, 0.97, 0.9  # the shares of the error still unspent 
 CAUTION = 2.5  # standard deviations of a wave's cost that the budget must have room for
 WAVES = 5  # in a series, roughly, if the rounds are not limited
 
-# %% ../../nbs/policies/55_certified.ipynb #27fc2e9a
+# %% ../../nbs/policies/55_certified.ipynb #c7f6da11
 class Certified(Proved):
     """Shares, quantiles, range means and pass@k, by certified bets on waves of arms."""
 
@@ -337,11 +337,8 @@ class Certified(Proved):
                 )
                 reach, count = 0.85 * reach, 16
             else:
-                count = int(
-                    np.clip(
-                        22 * math.sqrt(math.sqrt(doubt) / margin * part), 3, 16 if task.eps else 8
-                    )
-                )
+                count = round(36 * math.sqrt(math.sqrt(doubt) / margin * part))
+                count = min(max(count, 8), 20) if task.eps else min(max(count, 3), 8)
             for at in (2 * i, 2 * i + 1):
                 side, grid = accounts[at].side, (2 if series.scout else count, unit)
                 cuts, far = cuts_for(f, side, guess, self.bounds, reach, math.sqrt(doubt), grid)

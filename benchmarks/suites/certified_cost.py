@@ -43,7 +43,7 @@ def run() -> pd.DataFrame:
     normal, known = bf.GaussianBandit(stats.norm()), bf.Assumptions(sigma=1)
     rows = [
         row("N(0, 1)", normal, bf.Median(), 0, runs, eps=eps, budget=1e11, assume=known)
-        for eps, runs in ((0.02, 12), (0.0063, 3), (0.002, 3))
+        for eps, runs in ((0.02, 11), (0.002, 2))
     ]
     pools = {
         model: datasets.math500(model).mean

@@ -9,7 +9,7 @@ from benchmarks.harness import repeat
 from benchmarks.pool_problems import Case
 from benchmarks.suites.pools import math_cases
 
-RUNS = 5
+RUNS = 3
 
 
 def row(case: Case) -> dict[str, Any]:

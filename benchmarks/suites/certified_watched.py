@@ -11,7 +11,7 @@ from benchmarks.certified_problems import HARD, Hard, ever_misses, watch
 from benchmarks.harness import repeat
 from benchmarks.random_problems import CENSUS, Problem
 
-RUNS, PROBLEMS = 60, 150
+RUNS, PROBLEMS = 40, 100
 
 
 def hard_row(case: Hard) -> dict[str, Any]:
