@@ -16,6 +16,7 @@ from bandit_functionals.intervals.certificate import best_bets, certify
 from bandit_functionals.intervals.claims import claims
 from bandit_functionals.intervals.guess import LEVELS, Guess
 from bandit_functionals.intervals.lattice import Coins, Gauss, Rule
+from bandit_functionals.policies.methods import make_policy
 from bandit_functionals.running import runs
 from benchmarks.certified_problems import HARD, ever_misses
 from benchmarks.harness import most_misses, repeat
@@ -196,6 +197,14 @@ def test_arms_given_up_count_against_every_claim(tmp_path):
         study.tell(batch["ticket"], rng.binomial(1, RATES[batch["arm"]]))
     found = study.result()
     assert SHARE.of(RATES) <= found.high < 0.6
+
+
+def test_the_proof_starts_afresh_if_pulls_are_taken_back():
+    run = certified(coins(RATES), SHARE, budget=2000).run
+    policy = make_policy("certified", bf.Task((SHARE,), eps=0.01, pool_size=len(RATES)))
+    assert policy.report(run.state, run.ledger)[0].high < 1
+    run.ledger.pulls -= 1
+    assert policy.report(run.state, run.ledger)[0].high == 1
 
 
 def command(line):
