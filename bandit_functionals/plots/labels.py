@@ -5,41 +5,43 @@
 # %% auto #0
 __all__ = ['plot_labels']
 
-# %% ../../nbs/plots/10_labels.ipynb #8bdd5250
+# %% ../../nbs/plots/10_labels.ipynb #24d39ce0
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..running.labelling import Labelling
-from ..thresholding.labels import tally
-from ..thresholding.posterior import distinct
 
-# %% ../../nbs/plots/10_labels.ipynb #72eef628
+# %% ../../nbs/plots/10_labels.ipynb #4b9e9fed
 def plot_labels(result: Labelling, ax: Axes | None = None) -> Axes:
-    """Draw each item's share of ones against its pulls, coloured by its probability."""
+    """Draw each item's average against its pulls, coloured by its probability."""
     if ax is None:
         _, ax = plt.subplots(figsize=(7, 4), layout="constrained")
     seen = result.summary.count > 0
-    ones, zeros, place = distinct(*tally(result.summary[seen]))
+    pulls, threshold = result.summary[seen], result.threshold
+    states = np.column_stack([pulls.mean.round(12), pulls.count])
+    _, first, place = np.unique(states @ [1, 1j], return_index=True, return_inverse=True)
     items = np.bincount(place)
     dots = ax.scatter(
-        ones / (ones + zeros),
-        ones + zeros,
+        states[first, 0],
+        states[first, 1],
         s=12 + 200 * items / max(20, items.max(initial=0)),
-        c=result.prior.posterior(ones, zeros).above,
+        c=np.bincount(place, result.probabilities[seen]) / items,
         cmap="RdBu",
         vmin=0,
         vmax=1,
         edgecolors="0.4",
         linewidths=0.4,
     )
-    ax.axvline(result.threshold, color="0.3", linestyle="--", linewidth=1, zorder=0)
-    ax.set(xlim=(-0.05, 1.05), ylim=(0.7, 1.5 * result.summary.count.max(initial=1)), yscale="log")
-    ax.set(xlabel="share of the item's pulls that were 1", ylabel="pulls of the item")
-    ax.figure.colorbar(dots, ax=ax, label=f"chance that the rate is above {result.threshold:g}")
+    where = f"in the top {result.question.top}" if threshold is None else f"above {threshold:g}"
+    if threshold is not None:
+        ax.axvline(threshold, color="0.3", linestyle="--", linewidth=1, zorder=0)
+    ax.set(ylim=(0.7, 1.5 * result.summary.count.max(initial=1)), yscale="log")
+    ax.set(xlabel="average of the item's pulls", ylabel="pulls of the item")
+    ax.figure.colorbar(dots, ax=ax, label=f"chance that the item is {where}")
     unseen = "" if seen.all() else f", {np.count_nonzero(~seen):,} not pulled"
     ax.set_title(
-        f"{result.labels.sum():,} of {len(seen):,} items above {result.threshold:g}{unseen}\n"
+        f"{result.labels.sum():,} of {len(seen):,} items {where}{unseen}\n"
         f"expected accuracy {result.expected_accuracy:.1%} from {result.pulls:,} pulls"
     )
     return ax

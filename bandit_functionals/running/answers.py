@@ -66,7 +66,7 @@ def as_answers(tickets: Any, values: Any, known: Tickets) -> tuple[Ints, NDArray
         )
     return numbers, pulls
 
-# %% ../../nbs/running/14_answers.ipynb #3c6bdcdd
+# %% ../../nbs/running/14_answers.ipynb #25aa1868
 def news(known: Tickets, pulls: Ints, values: Floats) -> tuple[Ints, Floats]:
     """The answers that have not been told before, each once."""
     distinct, first, place = np.unique(pulls, return_index=True, return_inverse=True)
@@ -74,8 +74,14 @@ def news(known: Tickets, pulls: Ints, values: Floats) -> tuple[Ints, Floats]:
     standing = np.where(new, values[first], known.value[distinct])
     if (clash := standing[place] != values).any():
         at = np.argmax(clash)
+        if known.void[pulls[at]]:
+            raise ValueError(
+                f"ticket {known.of(pulls)[at]} was retracted, and takes no other value; "
+                "ask for the tickets that are still wanted"
+            )
         raise ValueError(
             f"ticket {known.of(pulls)[at]}{_others(clash)} was told as {standing[place[at]]} "
-            f"and now as {values[at]}; a ticket is one pull, and keeps its first value"
+            f"and now as {values[at]}; a ticket is one pull, and keeps its first value. If that "
+            "was a mistake, retract it and ask again"
         )
     return distinct[new], standing[new]

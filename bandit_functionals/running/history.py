@@ -5,24 +5,26 @@
 # %% auto #0
 __all__ = ['write_start', 'write_numbering', 'write_step', 'plain_summary', 'Tickets', 'History']
 
-# %% ../../nbs/running/13_history.ipynb #ba9fe53e
+# %% ../../nbs/running/13_history.ipynb #c01a6e02
 import math
 import secrets
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import __version__
 from ..core.bandits import Arms
-from ..core.checks import Floats, Ints
+from ..core.checks import Bools, Floats, Ints
 from ..core.policies import Estimator, Policy, Request
+from ..core.ratings import Ratings
 from ..core.results import Finding, Guarantee
 from ..core.summaries import Ledger, Summary
 from .runs import Run
 from .store import Mark, Store
 
-# %% ../../nbs/running/13_history.ipynb #9e09eb10
+# %% ../../nbs/running/13_history.ipynb #bf4aa434
 def write_start(store: Store, kind: str, run: Run, **more: Any) -> None:
     """Begin the log of a "study" or a "checkpoint"."""
     size = len(run.ledger) if run.pool else None
@@ -71,9 +73,11 @@ def _inherited_finding(guarantee: str, notes: tuple[str, ...], **numbers: Any) -
 
 
 def _migrated(subject: Any) -> Any:
-    """Format 1 allowed a CVaR of more than half the population, which is now a `RangeMean`."""
+    """Format 1 allowed a CVaR of most of the population, and before format 3 there was no top."""
     if isinstance(subject, list):
         return [_migrated(each) for each in subject]
+    if subject.get("class") == "Labels":
+        return subject | {"fields": subject["fields"] | {"top": subject["fields"].get("top")}}
     if subject.get("class") != "CVaR" or (level := subject["fields"]["level"]) >= 0.5:
         return subject
     low, high = (level, 1) if subject["fields"]["tail"] == "upper" else (0, round(1 - level, 12))
@@ -86,7 +90,7 @@ def plain_summary(pulls: Summary) -> dict[str, Any]:
     span = {"low": float(pulls.low), "high": float(pulls.high), "boolean": bool(pulls.boolean)}
     return columns | span
 
-# %% ../../nbs/running/13_history.ipynb #5c622a51
+# %% ../../nbs/running/13_history.ipynb #2105bf04
 class Tickets:
     """The arm and the value of every pull that a study has asked for. NaN is not yet told."""
 
@@ -97,19 +101,58 @@ class Tickets:
         self.arm: Ints = np.zeros(0, np.int64)
         self.value: Floats = np.zeros(0)
         self.boolean = True
+        self.void: Bools = np.zeros(0, bool)  # retracted
+        self.starts: list[int] = []  # the first pull of each request
+        self.columns: dict[str, NDArray[np.object_]] = {}  # None is an empty cell
 
     def issue(self, request: Request | None) -> None:
         """Close the open round, and number the pulls of the next."""
         self.first = self.issued
-        if request is None:
-            return
-        self.requests.append(request)
-        self.issued += int(request.count.sum())
+        if request is not None:
+            self.requests.append(request)
+            self.starts.append(self.first)
+            self.add(np.repeat(request.arms, request.count))
+
+    def add(self, arms: Ints) -> None:
+        """Number a pull of each of these arms, in the open round."""
+        start, self.issued = self.issued, self.issued + len(arms)
         if self.issued > len(self.value):
             room = (0, max(self.issued - len(self.value), len(self.value) // 2))
-            self.arm = np.pad(self.arm, room)
+            self.arm, self.void = np.pad(self.arm, room), np.pad(self.void, room)
             self.value = np.pad(self.value, room, constant_values=np.nan)
-        self.arm[self.first : self.issued] = np.repeat(request.arms, request.count)
+            blank = np.full(room[1], None)
+            self.columns = {name: np.append(old, blank) for name, old in self.columns.items()}
+        self.arm[start : self.issued] = arms
+
+    def column(self, name: str) -> NDArray[np.object_]:
+        """A cell for each pull."""
+        return self.columns[name] if name in self.columns else np.full(len(self.value), None)
+
+    def told(self, start: int = 0, stop: int | None = None) -> Ints:
+        """The numbers of the pulls in this range whose values count."""
+        return start + np.flatnonzero(~np.isnan(self.value[start:stop]) & ~self.void[start:stop])
+
+    def rows(self, pulls: Ints, request: Request) -> Ints:
+        """The row of the request that each of these pulls answers."""
+        order = np.argsort(request.arms)
+        return order[request.arms.searchsorted(self.arm[pulls], sorter=order)]
+
+    def summary(self, pulls: Ints, rows: Ints, size: int) -> Summary:
+        """That of these pulls, each in its one of `size` rows."""
+        values = self.value[pulls[np.argsort(rows, kind="stable")]]
+        return replace(Summary.of(values, np.bincount(rows, minlength=size)), boolean=self.boolean)
+
+    def ratings(self) -> Ratings | None:
+        """The values that count, if any has a rater."""
+        if "rater" not in self.columns:
+            return None
+        told = self.told()
+        cells, rater = self.columns["rater"][told], np.full(len(told), -1)
+        named = np.array([cell is not None for cell in cells], bool)
+        keys = cells[named].astype(str)
+        _, first, rater[named] = np.unique(keys, return_index=True, return_inverse=True)
+        found = Ratings(self.arm[told], rater, self.value[told], cells[named][first])
+        return found if named.any() else None
 
     def of(self, pulls: Ints) -> Ints:
         """The tickets of the pulls with these numbers."""
@@ -117,11 +160,8 @@ class Tickets:
 
     def answer(self) -> Summary:
         """The summary of what has been told in the open round."""
-        count, values = self.requests[-1].count, self.value[self.first : self.issued]
-        told = ~np.isnan(values)
-        if not told.all():
-            count = np.bincount(np.repeat(np.arange(len(count)), count)[told], minlength=len(count))
-        return replace(Summary.of(values[told], count), boolean=self.boolean)
+        told, request = self.told(self.first, self.issued), self.requests[-1]
+        return self.summary(told, self.rows(told, request), len(request.arms))
 
     def answered(self, lost: Ints) -> bool:
         """Whether nothing is outstanding; quicker than listing what is."""
@@ -133,7 +173,7 @@ class Tickets:
         waiting = self.first + np.flatnonzero(np.isnan(self.value[self.first : self.issued]))
         return waiting[~np.isin(self.arm[waiting], lost)]
 
-# %% ../../nbs/running/13_history.ipynb #0ec66249
+# %% ../../nbs/running/13_history.ipynb #b7b31564
 class History:
     """A run as its file tells it."""
 
@@ -144,6 +184,11 @@ class History:
         self.mark, self.tickets = Mark(), Tickets()
         self._found: tuple[str, list[dict[str, Any]]] = "", []  # by whom, and what
         self._state, self._fresh, self._log_step = "", False, 1
+        self.amended: set[str] = set()  # of "closed" and "retracted"
+        self.described: dict[str, list[Any]] = {}
+        self.raters: list[Any] = []
+        self.barred: set[str] = set()
+        self.most: int | None = None  # pulls of an arm that the raters can make
         self._arms: list[Arms] = []
         self._pieces: list[dict[str, Any]] = []
 
@@ -181,9 +226,14 @@ class History:
         """A copy of the run for `policy` to carry on."""
         self._settle()
         run = replace(self._run.resumed(), arms=self.arms, finished=self._run.finished)
-        if self.start["use"] == "study" and not self.tickets.boolean and run.log_step:
-            told = np.flatnonzero(~np.isnan(self.tickets.value))
-            run.ledger.log = [(self.tickets.arm[told], self.tickets.value[told])]
+        tickets, ratings = self.tickets, self.tickets.ratings()
+        if self.amended or ratings:
+            past = tickets.told(0, tickets.first)
+            sums = plain_summary(tickets.summary(past, tickets.arm[past], len(run.ledger)))
+            run.ledger = replace(run.ledger, **sums, pulls=len(past), ratings=ratings)
+        if self.start["use"] == "study" and not tickets.boolean and run.log_step:
+            told = tickets.told()
+            run.ledger.log = [(tickets.arm[told], tickets.value[told])]
         return run if run.owner == policy.name else replace(run, state={})
 
     def inherited(self, run: Run, policy: Policy[Any]) -> list[Finding] | None:
@@ -253,6 +303,32 @@ class History:
         self.tickets.value[tickets] = values
         self.tickets.boolean &= boolean
         self._fresh = True
+
+    def _read_noted(self, tickets: Ints, columns: dict[str, list[Any]]) -> None:
+        for name, cells in columns.items():
+            column = self.tickets.columns[name] = self.tickets.column(name)
+            for pull, cell in zip(tickets.tolist(), cells, strict=True):
+                if cell is not None:
+                    column[pull] = cell
+
+    def _read_described(self, columns: dict[str, list[Any]]) -> None:
+        self.described = columns
+
+    def _read_raters(self, names: list[Any], most: int) -> None:
+        self._run.finished &= most <= (self.most or most)  # more raters may make room
+        self.raters, self.most = names, most
+
+    def _read_retracted(self, tickets: Ints, rater: str | None) -> None:
+        self.tickets.void[tickets] = True
+        self.tickets.add(self.tickets.arm[tickets[tickets >= self.tickets.first]])
+        if (tickets < self.tickets.first).any():
+            self.amended.add("retracted")
+            self._found, self._run.finished = ("", []), False
+        self.barred |= {rater} if rater else set()
+        self._fresh = True
+
+    def _read_closed(self) -> None:
+        self.amended.add("closed")
 
     def _read_lost(self, arms: Ints) -> None:
         self._run.ledger.lost = np.union1d(self.lost, arms)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Labelling', 'labelling']
 
-# %% ../../nbs/running/05_labelling.ipynb #d01ab05f
+# %% ../../nbs/running/05_labelling.ipynb #74660b4b
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,11 +17,12 @@ from ..core.checks import Bools, Floats
 from ..core.results import Shown
 from ..core.summaries import Summary
 from ..core.tables import Table
-from ..core.tasks import Limits
+from ..core.tasks import Assumptions, Limits
+from ..intervals.by_arm import EachArm
 from .runs import Run
 from ..thresholding.ceiling import ceiling
 from ..thresholding.fitting import GridPrior
-from ..thresholding.labels import tally
+from ..thresholding.labels import Labels, not_binary, tally
 from ..thresholding.policy import FEW_ITEMS, Labeller
 from ..thresholding.posterior import Prior, distinct
 
@@ -29,15 +30,15 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-# %% ../../nbs/running/05_labelling.ipynb #baf770ae
+# %% ../../nbs/running/05_labelling.ipynb #f5f27572
 @dataclass(frozen=True, repr=False, eq=False)
 class Labelling(Shown):
     """A label for every item, in the order of the pool.
 
     Attributes
     ----------
-    prior
-        The law of the rates, as given or as fitted.
+    question
+        What was asked.
     items
         The pool's items or the table's names; None if they are known only by number.
     limits
@@ -48,7 +49,7 @@ class Labelling(Shown):
         Whether the run came to its end.
     """
 
-    prior: Prior
+    question: Labels
     summary: Summary
     items: Arms | None = None
     limits: Limits = field(default_factory=Limits)
@@ -58,9 +59,26 @@ class Labelling(Shown):
     recorded: Table | None = None  # or the table that was labelled
 
     @property
-    def threshold(self) -> float:
-        """The rate that divides the labels."""
-        return self.prior.threshold
+    def threshold(self) -> float | None:
+        """The mean that divides the labels; None for the top k."""
+        return None if self.question.top else float(self.question.threshold)
+
+    @cached_property
+    def prior(self) -> Prior | None:
+        """For 0/1 pulls against a threshold, the law of the rates, as given or as fitted."""
+        rated = getattr(self.recorded or self.summary, "ratings", None) is not None
+        coins = self.question.are_of_coins(self.summary, rated=rated)
+        return self.question.prior_for(*tally(self.summary)) if coins else None
+
+    @cached_property
+    def _each(self) -> EachArm:
+        if self.recorded is not None:
+            return EachArm.of_table(self.recorded)
+        return EachArm.of_run(self.summary, self.items, Assumptions())
+
+    @property
+    def _modelled(self) -> bool:
+        return self.prior is None and self.pulls > 0 and self._each.inference.identified
 
     @property
     def pulls(self) -> int:
@@ -69,23 +87,37 @@ class Labelling(Shown):
 
     @cached_property
     def probabilities(self) -> Floats:
-        """Each item's chance that its rate is above the threshold."""
-        ones, zeros, place = distinct(*tally(self.summary))
-        return self.prior.posterior(ones, zeros).above[place]
+        """Each item's chance that its mean is above the threshold, or that it is in the top."""
+        n, top = len(self.summary), self.question.top
+        if self.prior is not None:
+            ones, zeros, place = distinct(*tally(self.summary))
+            return self.prior.posterior(ones, zeros).above[place]
+        if not self._modelled:
+            return np.full(n, top / n if top else 0.5)
+        if top:
+            return self._each.posteriors.among_top(top)
+        return self._each.chance_above(self.question.threshold)
 
     @cached_property
     def labels(self) -> Bools:
-        """True for the items that are more likely above the threshold than not."""
+        """True for the items more likely above the threshold than not, or the k likeliest."""
+        mean = np.where(self.summary.count > 0, self.summary.mean, -np.inf)
+        if top := self.question.top:
+            return np.isin(np.arange(len(mean)), np.lexsort([-mean, -self.probabilities])[:top])
+        if self.prior is None and not self._modelled:
+            return np.asarray(mean > self.question.threshold)
         return self.probabilities > 0.5 + 1e-12  # rounding must not decide a tie
 
     @property
     def expected_accuracy(self) -> float:
         """The expected share of right labels, given the pulls."""
-        return float(np.maximum(self.probabilities, 1 - self.probabilities).mean())
+        return float(np.where(self.labels, self.probabilities, 1 - self.probabilities).mean())
 
     @cached_property
-    def accuracy_ceiling(self) -> float:
-        """The most that any policy could expect from this budget, under the prior."""
+    def accuracy_ceiling(self) -> float | None:
+        """The most that any policy could expect from this budget, where there is a `prior`."""
+        if self.prior is None:
+            return None
         budget = self.limits.budget or self.pulls
         most = min(self.limits.max_pulls_per_arm or budget, budget)
         return ceiling(self.prior, budget / len(self.summary), most)
@@ -93,7 +125,8 @@ class Labelling(Shown):
     @property
     def notes(self) -> tuple[str, ...]:
         """What to know before trusting the labels."""
-        count, notes = self.summary.count, [*(self.recorded.notes if self.recorded else ())]
+        seen, table = self.summary, self._each.inference.table if self._modelled else self.recorded
+        count, notes = seen.count, [*(table.notes if table else ())]
         if unseen := np.count_nonzero(count == 0):
             notes.append(f"items with no pulls, labelled by the prior alone: {unseen:,}")
         if isinstance(self.prior, GridPrior) and np.count_nonzero(count > 1) < FEW_ITEMS:
@@ -101,25 +134,36 @@ class Labelling(Shown):
                 f"fewer than {FEW_ITEMS} items have repeated pulls, so the prior, and the accuracy "
                 "with it, is partly a guess; give a prior if you know one"
             )
+        if self.prior is None and self.pulls:
+            if not self._modelled:
+                notes.append("no repeats show the noise, so the labels follow the raw averages")
+            if self.threshold is not None and not seen.low <= self.threshold <= seen.high:
+                notes.append(f"the threshold is outside the pulls, {seen.low:g} to {seen.high:g}")
         if self.converged and (spare := (self.limits.budget or 0) - self.pulls) > 0:
             notes.append(f"pulls left unspent, as the limits or the labels left no use: {spare:,}")
         return tuple(notes)
 
     @cached_property
     def table(self) -> "pd.DataFrame":
-        """One row an item: its label, its chance of being above, its pulls and their ones."""
+        """One row an item: its label, its chance of True, its pulls, and their ones or mean."""
         import pandas as pd
 
-        items = np.arange(len(self.summary)) if self.items is None else self.items
+        seen = self.summary
+        items = np.arange(len(seen)) if self.items is None else self.items
+        found: dict[str, Any] = {"mean": np.where(seen.count > 0, seen.mean, np.nan)}
         return pd.DataFrame(
             {
                 "item": items if items.ndim == 1 else list(items),
                 "label": self.labels,
                 "probability": self.probabilities,
-                "pulls": self.summary.count,
-                "successes": tally(self.summary)[0],
+                "pulls": seen.count,
+                **(found if not_binary(seen) else {"successes": tally(seen)[0]}),
             }
         )
+
+    def by_arm(self, threshold: float | None = None, confidence: float = 0.95) -> "pd.DataFrame":
+        """Each item's estimate, interval and ranks, as `Analysis.by_arm` gives them."""
+        return self._each.frame(self.threshold if threshold is None else threshold, confidence)
 
     def rows(self) -> list[tuple[str, str]]:
         n, accuracy = len(self.summary), self.expected_accuracy
@@ -130,12 +174,21 @@ class Labelling(Shown):
         rounds = (
             "" if self.rounds is None else f" in {self.rounds:,} round" + "s" * (self.rounds != 1)
         )
-        return [
-            (f"Above {self.threshold:g}", above),
+        bill, top = ("pulls", f"{self.pulls:,}{rounds}"), self.question.top
+        rows = [
+            ("Top" if top else f"Above {self.threshold:g}", above),
             ("expected accuracy", f"{short_of_sure:.2%}, or {n * (1 - accuracy):,.1f} wrong"),
-            ("ceiling", f"{self.accuracy_ceiling:.2%}, on average, for any policy at this cost"),
-            ("pulls", f"{self.pulls:,}{rounds}"),
-            ("prior", str(self.prior)),
+        ]
+        if top:
+            right = self.probabilities[self.labels].sum()
+            rows[1] = ("expected", f"{right:,.1f} of them are truly in the top {top:,}")
+        if self.prior is None:
+            rows.append(bill)
+        else:
+            best = f"{self.accuracy_ceiling:.2%}, on average, for any policy at this cost"
+            rows += [("ceiling", best), bill, ("prior", str(self.prior))]
+        return [
+            *rows,
             *(("note", note) for note in self.notes),
         ]
 
@@ -143,11 +196,12 @@ class Labelling(Shown):
         """The result as plain data for JSON, without the table."""
         return {
             "threshold": self.threshold,
+            "top": self.question.top,
             "n_items": len(self.summary),
             "n_above": int(self.labels.sum()),
             "expected_accuracy": self.expected_accuracy,
             "accuracy_ceiling": self.accuracy_ceiling,
-            "prior": str(self.prior),
+            "prior": self.prior and str(self.prior),
             "pulls": self.pulls,
             "rounds": self.rounds,
             "converged": self.converged,
@@ -155,7 +209,7 @@ class Labelling(Shown):
         }
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each item's share of ones against its pulls, coloured by its probability."""
+        """Draw each item's average against its pulls, coloured by its probability."""
         from bandit_functionals.plots.labels import plot_labels
 
         return plot_labels(self, ax)
@@ -164,5 +218,4 @@ class Labelling(Shown):
 def labelling(run: Run, policy: Labeller) -> Labelling:
     """The labels of a run, finished or not."""
     seen = run.seen()
-    prior = policy.report(run.state, seen)
-    return Labelling(prior, seen, run.arms, policy.limits, seen.rounds, run.finished, run)
+    return Labelling(policy.labels, seen, run.arms, policy.limits, seen.rounds, run.finished, run)

@@ -22,8 +22,8 @@ from numpy.typing import NDArray
 from ..core.policies import State
 from .plain import decode, encode, pack, read_array, unpack
 
-# %% ../../nbs/running/12_store.ipynb #32e6e7ce
-FORMAT_VERSION = 2
+# %% ../../nbs/running/12_store.ipynb #d46187c4
+FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"BFst")
 SCHEMA = (
     """CREATE TABLE log (

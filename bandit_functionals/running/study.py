@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_PULLS', 'Status', 'Study']
 
-# %% ../../nbs/running/15_study.ipynb #0c151f33
+# %% ../../nbs/running/15_study.ipynb #27c2cd2f
 import reprlib
 import threading
 from collections.abc import Iterator
@@ -18,16 +18,24 @@ from numpy.typing import ArrayLike
 
 from ..core.bandits import Arms, as_arms
 from ..core.checks import Ints, Seed
-from ..core.policies import Policy
-from ..core.results import Shown
+from ..core.policies import Estimator, Policy
+from ..core.results import Finding, Shown
 from ..core.summaries import Summary
 from ..core.tasks import Assumptions, Limits
+from ..intervals.runs import RunInference
+from ..policies.average import Average
+from ..policies.extremes import Halving
 from ..policies.methods import Method
+from ..policies.planned import Planned
+from ..policies.pools import PoolSampler
+from ..policies.uniform import Uniform
 from .answers import as_answers, as_issued, news
 from .history import History, write_numbering, write_start, write_step
 from .questions import Question, Subject
-from .runs import Run
+from .raters import OWN_COLUMNS, as_columns, as_rater, as_raters, assign
+from .runs import Run, stream
 from .store import FilePath, Store
+from ..thresholding.labels import Labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,7 +88,18 @@ class Status(Shown):
 # %% ../../nbs/running/15_study.ipynb #ee77a3de
 MOST_PULLS = 5 * 10**7
 
-# %% ../../nbs/running/15_study.ipynb #0cc860aa
+# %% ../../nbs/running/15_study.ipynb #9fe337e5
+def _as_described(items: Any) -> tuple[Any, dict[str, list[Any]]]:
+    """The names of the items, and their other columns if they come as a DataFrame."""
+    if not hasattr(items, "columns"):
+        return items, {}
+    frame = items.reset_index(drop=items.index.name is None or items.index.name in items)
+    key = next((name for name in ("item", "arm") if name in frame), frame.columns[0])
+    columns = as_columns(frame.drop(columns=key), len(frame))
+    taken = (*OWN_COLUMNS, "rater")
+    return frame[key].tolist(), {"item_" * (k in taken) + k: v for k, v in columns.items()}
+
+
 def _as_items(items: Any) -> Arms:
     held = as_arms("items", items)
     if not len(held):
@@ -105,7 +124,38 @@ def _advance(run: Run, policy: Policy[Any]) -> None:
             "set a smaller budget, or use estimate(..., checkpoint=...), which keeps summaries"
         )
 
-# %% ../../nbs/running/15_study.ipynb #14143a84
+# %% ../../nbs/running/15_study.ipynb #f6ef3320
+_UNHARMED: dict[str, tuple[type, ...]] = {
+    "closed": (Average, Planned, Halving),
+    "retracted": (Average, Uniform),
+    "rated": (),
+}
+
+
+def _reread(run: Run, policy: Policy[Any], amended: set[str]) -> list[Finding] | None:
+    """The likelihood's findings, if the policy's own may not hold."""
+    seen = run.seen()
+    changes = amended | ({"rated"} if seen.ratings else set())
+    own = all(isinstance(policy, (PoolSampler, *_UNHARMED[each])) for each in changes)
+    if own or not isinstance(policy, Estimator) or not seen.pulls:
+        return None
+    task, findings = policy.task, []
+    inference = RunInference.of(seen, seen.pool, task.assume, np.arange(len(seen)))
+    why = "the study has raters or was amended, so this is from the likelihood of its values"
+    for functional in task.functionals:
+        found = inference.finding(functional, task.confidence, task.assume.shape)
+        best = None if found.best_index is None else int(inference.table.arms[found.best_index])
+        findings.append(replace(found, best_index=best, notes=(why, *inference.table.notes)))
+    return findings
+
+
+def _policy_for(question: Question, pool_size: int | None, most: int | None) -> Policy[Any]:
+    """The question's policy, asking for no more pulls of an arm than the raters can make."""
+    if most is not None and most < (question.limits.max_pulls_per_arm or np.inf):
+        question = replace(question, limits=replace(question.limits, max_pulls_per_arm=most))
+    return question.policy(pool_size)
+
+# %% ../../nbs/running/15_study.ipynb #b8b2e533
 class Study:
     """A run whose pulls are made elsewhere, kept in one file. Use `create` or `open`."""
 
@@ -115,6 +165,7 @@ class Study:
         self._store, self._history, self._lock = Store(path), History(), threading.Lock()
         self._own = functional, method
         self._terms: dict[str, Any] | None = None
+        self._most: int | None = None
         with self._current():
             self.path = self._store.path
 
@@ -131,6 +182,7 @@ class Study:
         rng: Seed = None,
         *,
         items: Any = None,
+        raters: Any = None,
         arm_cost: float = 0.0,
         max_arms: int | None = None,
         max_pulls_per_arm: int | None = None,
@@ -143,10 +195,14 @@ class Study:
         path
             Where to keep the study. An existing file is never overwritten.
         functional
-            What to estimate, a list of such, or `Labels(threshold)` to label every item.
+            What to estimate, a list of such, or `Labels(...)` to label every item.
         items
             The names of a finite pool, which is then the target. Without them the target is a
             population: arms are numbered, and you supply a fresh one for each new number.
+            A DataFrame has the names in its column "item" or "arm", or else in a named index or
+            its first column. Its other columns come out in `ask` and `observations`.
+        raters
+            The names of the people to ask, as for `ask`.
         max_rounds
             The most times that you will wait for a batch of answers.
         """
@@ -159,8 +215,10 @@ class Study:
         )
         known = Assumptions() if assume is None else assume
         question, store = Question(functional, limits, eps, confidence, method, known), Store(path)
+        items, described = _as_described(items)
         run = Run.start(rng, None if items is None else _as_items(items))
-        policy = question.policy(len(run.ledger) if run.pool else None)
+        names = [] if raters is None else as_raters(raters)
+        policy = _policy_for(question, len(run.ledger) if run.pool else None, len(names) or None)
         _advance(run, policy)
         exists = FileExistsError(f"{store.name} exists already; open it, or choose another name")
         try:
@@ -171,10 +229,14 @@ class Study:
         with store.transaction(write=True, create=True):
             if store.end().id:  # another process came first
                 raise exists
-            write_start(store, "study", run)
+            write_start(store, "study", run, binary=getattr(functional, "binary", False))
             store.append("question", **question.to_plain())
             if run.arms is not None:
                 store.append("arms", arms=run.arms, streams=0)
+            if described:
+                store.append("described", columns=described)
+            if names:
+                store.append("raters", names=names, most=len(names))
             write_numbering(store)
             write_step(store, run, policy, report=False)
         return cls(path, question.subject, method)
@@ -186,30 +248,102 @@ class Study:
         """Open a study, or a checkpoint to read. Pass again a functional or method of your own."""
         return cls(path, functional, method)
 
-    def ask(self) -> "pd.DataFrame":
-        """The pulls still wanted, one a row: `ticket` and `arm`. Empty once finished."""
+    def ask(self, raters: Any = None) -> "pd.DataFrame":
+        """The pulls still wanted, one a row: `ticket`, `arm`, and the items' other columns.
+
+        It is empty once the study has finished. Given the names of `raters`, now or earlier, it
+        has a `rater` for each row, and nobody gets an arm twice.
+        """
+        if raters is not None:
+            with self._current(write=True, tickets=True) as history:
+                self._enlist(
+                    [name for name in as_raters(raters) if str(name) not in history.barred]
+                )
         while True:
             with self._current(tickets=True) as history:
-                waiting = history.tickets.outstanding(history.lost)
-                if len(waiting) or history.finished:
-                    return self._frame(waiting)
-            self._move_on()
+                waiting = ready = history.tickets.outstanding(history.lost)
+                if history.raters:
+                    names = history.tickets.column("rater")[waiting].astype(str)
+                    ready = waiting[np.isin(names, list(map(str, history.raters)))]
+                due = len(ready) < len(waiting) and bool(self._dealt())
+                if not due and (len(ready) or history.finished):
+                    return self._frame(ready, {}, ["rater"] if history.raters else [])
+            if due:
+                with self._current(write=True):
+                    dealt = self._dealt()
+                    self._note(np.array(list(dealt), np.int64), {"rater": list(dealt.values())})
+            elif not len(waiting):
+                self._move_on()
+            elif not self.close_round():
+                raise ValueError(
+                    f"{len(waiting):,} pulls are wanted of arms that every rater has rated; "
+                    "ask with more raters"
+                )
 
-    def tell(self, tickets: ArrayLike, values: ArrayLike) -> int:
+    def tell(
+        self, tickets: ArrayLike, values: ArrayLike, columns: Any = None, *, rater: Any = None
+    ) -> int:
         """Store the values of these tickets, all or none, and return how many were new.
 
-        Leave out a pull that failed: `ask` will repeat it.
+        Leave out a pull that failed: `ask` will repeat it. `columns` is a DataFrame or a dict of
+        more to keep, in the order of the tickets. `rater` names who answered, if `ask` did not.
         """
         with self._current(write=True, tickets=True) as history:
             numbers, pulls = as_answers(tickets, values, history.tickets)
             with np.errstate(over="ignore", invalid="ignore"):  # huge values are refused here
-                self._policy.vet(Summary.of(pulls, np.array([len(pulls)])))
-            numbers, new = news(history.tickets, numbers, pulls.astype(float))
-            if len(numbers):
-                self._store.append("told", tickets=numbers, values=new, boolean=pulls.dtype == bool)
+                seen = Summary.of(pulls, np.array([len(pulls)]))
+                self._policy.vet(seen)
+                if isinstance(self._question.subject, Labels) and history.start.get("binary", True):
+                    Labels().check(seen)
+            cells = as_columns({} if columns is None else columns, len(numbers))
+            cells |= as_columns({} if rater is None else {"rater": rater}, len(numbers))
+            fresh, new = news(history.tickets, numbers, pulls.astype(float))
+            if len(fresh):
+                self._store.append("told", tickets=fresh, values=new, boolean=pulls.dtype == bool)
+            self._note(numbers, cells)
         with suppress(Exception):  # the values are safe, and `ask` will meet the error again
             self._move_on()
-        return len(numbers)
+        return len(fresh)
+
+    def close_round(self) -> int:
+        """End the open round with what has come in, and return how many pulls it went without.
+
+        They return to the budget, and an answer that comes late still counts. A round with no
+        answers yet stays open. This is sound if what is missing has nothing to do with its value.
+        """
+        with self._current(write=True, tickets=True) as history:
+            missing, run = history.tickets.outstanding(history.lost), history.run(self._policy)
+            if not len(missing) or run.request is None or not run.answer.count.any():
+                return 0
+            self._store.append("closed")
+            run.request = replace(run.request, count=run.answer.count)
+            self._step(run, self._policy)
+        return len(missing)
+
+    def retract(self, tickets: ArrayLike = (), *, rater: Any = None) -> int:
+        """Take back the values of these tickets, or all of one rater's, and return how many.
+
+        They stay in the log but no longer count, in the result or against the budget. A `rater`
+        is not asked again.
+        """
+        with self._current(write=True, tickets=True) as history:
+            known, name = history.tickets, None if rater is None else str(as_rater(rater))
+            pulls = as_issued("ticket", tickets, known.issued, known.base)
+            if (untold := np.isnan(known.value[pulls])).any():
+                raise ValueError(f"ticket {known.of(pulls[untold])[0]} has no value to retract")
+            if name is not None:
+                theirs = known.column("rater").astype(str) == name
+                if not theirs.any():
+                    raise ValueError(f"no ticket of this study has the rater {rater!r}")
+                pulls = np.append(pulls, np.flatnonzero(theirs))
+            pulls = np.intersect1d(pulls, known.told())
+            if len(pulls) or (name and name not in history.barred):
+                self._store.append("retracted", tickets=pulls, rater=name)
+            if name and history.raters:
+                self._enlist([each for each in history.raters if str(each) != name])
+        with suppress(Exception):
+            self._move_on()
+        return len(pulls)
 
     def give_up(self, arms: ArrayLike) -> None:
         """Stop asking for these arms, for good. The interval widens by their worst case."""
@@ -231,9 +365,9 @@ class Study:
             old = self._question
             eps = terms.pop("eps", old.eps)
             question = replace(old, eps=eps, limits=Limits(**asdict(old.limits) | terms))
-            policy = question.policy(history.start["pool_size"])
+            policy = _policy_for(question, history.start["pool_size"], history.most)
             run = history.run(policy).resumed()
-            run.check(policy)
+            run.check(question.policy(history.start["pool_size"]))
             if (done := run.ledger.rounds) >= (policy.limits.max_rounds or np.inf):
                 raise ValueError(f"the study has used {done} rounds; raise max_rounds above that")
             self._store.append("question", **question.to_plain())
@@ -255,7 +389,8 @@ class Study:
         """
         with self._current() as history:
             run, policy = self._preview(), self._policy
-            found = self._question.result(run, policy, history.inherited(run, policy))
+            findings = _reread(run, policy, history.amended) or history.inherited(run, policy)
+            found = self._question.result(run, policy, findings)
         # A study goes on through `extend`. `resume=` would pull other arms under these numbers.
         if isinstance(found, list):
             return [replace(each, run=None) for each in found]
@@ -270,25 +405,27 @@ class Study:
             run.finished, run.ledger.rounds, *counts, eps, limits.budget, limits.max_rounds
         )
 
-    def observations(self) -> "pd.DataFrame":
-        """Every value told, one a row: `ticket`, `arm`, `value`, `round` and `chance`.
+    def observations(self, *, retracted: bool = False) -> "pd.DataFrame":
+        """Every value that counts: `ticket`, `arm`, `value`, `round`, `chance` and other columns.
 
-        `chance` is the probability with which the policy had kept the arm up to that round.
+        `chance` is the probability with which the policy had kept the arm up to that round. With
+        `retracted` those that were taken back are listed too, and marked in a column of that name.
         """
         with self._current(tickets=True) as history:
-            tickets, requests = history.tickets, history.tickets.requests
-            told = np.flatnonzero(~np.isnan(tickets.value))
-            frame = self._frame(told)
-            frame["value"] = tickets.value[told].astype(bool if tickets.boolean else float)
-            frame["round"] = (
-                np.cumsum([r.count.sum() for r in requests]).searchsorted(told, "right") + 1
-            )
+            known = history.tickets
+            told = np.flatnonzero(~np.isnan(known.value)) if retracted else known.told()
+            parts = np.split(told, told.searchsorted(known.starts))[1:]
             chances = [
-                np.repeat(np.ones(len(r.arms)) if r.chance is None else r.chance, r.count)
-                for r in requests
+                np.ones(len(part)) if r.chance is None else r.chance[known.rows(part, r)]
+                for part, r in zip(parts, known.requests, strict=True)
             ]
-            frame["chance"] = np.concatenate([[], *chances])[told]
-        return frame
+            own = {
+                "value": known.value[told].astype(bool if known.boolean else float),
+                "round": np.searchsorted(known.starts, told, "right"),
+                "chance": np.concatenate([[], *chances]),
+            }
+            own |= {"retracted": known.void[told]} if retracted else {}
+            return self._frame(told, own, list(known.columns))
 
     def arms(self, tickets: ArrayLike) -> "pd.Index[Any]":
         """The arm of each of these tickets, which must be as `ask` gave them."""
@@ -307,6 +444,17 @@ class Study:
         """The names of the pool, or None for a population."""
         return self._history.arms if self._history.start["pool_size"] else None
 
+    @property
+    def item_columns(self) -> list[str]:
+        """The headings of the items' other columns."""
+        return list(self._history.described)
+
+    @property
+    def raters(self) -> list[Any]:
+        """The people whom `ask` assigns, if any."""
+        with self._current() as history:
+            return list(history.raters)
+
     def __repr__(self) -> str:
         return f"Study.open({self._store.name!r})"
 
@@ -319,10 +467,10 @@ class Study:
         with self._lock, self._store.transaction(write=write):
             history = self._history
             history.catch_up(self._store)
-            if history.question is not self._terms:
+            if history.question is not self._terms or history.most != self._most:
                 self._question = Question.from_plain(history.question, *self._own)
-                self._policy = self._question.policy(history.start["pool_size"])
-                self._terms = history.question
+                self._policy = _policy_for(self._question, history.start["pool_size"], history.most)
+                self._terms, self._most = history.question, history.most
             if tickets and history.start["use"] != "study":
                 raise ValueError(
                     f"{self._store.name} is a checkpoint, which holds summaries and no tickets; "
@@ -347,6 +495,33 @@ class Study:
                 write_numbering(self._store)
             write_step(self._store, run, policy, report=True)
 
+    def _enlist(self, names: list[Any]) -> None:
+        """Log a new list of raters. A population's plan may span rounds, so its limit stays."""
+        history, size = self._history, self._history.start["pool_size"]
+        if names != history.raters:
+            most = max(len(names), 2, 0 if size else history.most or 0)
+            _policy_for(self._question, size, most)  # it may refuse so few
+            self._store.append("raters", names=names, most=most)
+
+    def _dealt(self) -> dict[int, Any]:
+        history, known = self._history, self._history.tickets
+        rng = stream(history.start["seed"], -known.issued)  # the policy's streams count upwards
+        return assign(known, known.outstanding(history.lost), history.raters, rng)
+
+    def _note(self, pulls: Ints, columns: dict[str, list[Any]]) -> None:
+        """Log those of these columns that say something new."""
+        history, changed = self._history, {}
+        for name, cells in columns.items():
+            if name == "rater":
+                spelled = {str(each): each for each in history.raters}
+                cells = [spelled.get(str(each), each) for each in map(as_rater, cells)]
+            old = history.tickets.column(name)[pulls]
+            new = any(cell not in (None, was) for cell, was in zip(cells, old, strict=True))
+            if new and name not in (*OWN_COLUMNS, *history.described):
+                changed[name] = cells
+        if changed:
+            self._store.append("noted", tickets=pulls, columns=changed)
+
     def _preview(self) -> Run:
         run = self._history.run(self._policy)
         run.advance(self._policy)
@@ -358,10 +533,16 @@ class Study:
         arms = self._history.tickets.arm[pulls]
         return pd.Index(arms) if self.items is None else pd.Index(self.items).infer_objects()[arms]
 
-    def _frame(self, pulls: Ints) -> "pd.DataFrame":
+    def _frame(self, pulls: Ints, own: dict[str, Any], noted: list[str]) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame({"ticket": self._history.tickets.of(pulls), "arm": self._arms(pulls)})
+        known, described = self._history.tickets, self._history.described
+        more = {
+            name: np.array(cells, object)[known.arm[pulls]] for name, cells in described.items()
+        }
+        more |= {name: known.column(name)[pulls] for name in noted}
+        typed = {name: pd.Series(cells).infer_objects() for name, cells in more.items()}
+        return pd.DataFrame({"ticket": known.of(pulls), "arm": self._arms(pulls), **own, **typed})
 
     def _numbers(self, arms: ArrayLike) -> Ints:
         """The numbers of arms that are given by number, or in a pool by name."""

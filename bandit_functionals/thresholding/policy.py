@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_PULLS', 'ROUNDS', 'FEW_ITEMS', 'Labeller', 'InRounds', 'OneAtATime', 'labeller']
 
-# %% ../../nbs/thresholding/14_policy.ipynb #124740ae
+# %% ../../nbs/thresholding/14_policy.ipynb #5d53c734
 from abc import abstractmethod
 from functools import lru_cache
 
@@ -16,13 +16,14 @@ from ..core.checks import Floats, Ints
 from ..core.policies import Policy, Request, State
 from ..core.summaries import Ledger, Summary
 from ..core.tasks import Limits
+from .boundary import boundary_round
 from .fitting import GridPrior
 from .index import Index
-from .labels import Labels, check_binary, tally
+from .labels import Labels, tally
 from .posterior import BetaPrior, Prior
 from .rounds import plan_round
 
-# %% ../../nbs/thresholding/14_policy.ipynb #5bb514e3
+# %% ../../nbs/thresholding/14_policy.ipynb #75dbc89f
 MOST_PULLS = 10**6  # of one item
 
 
@@ -41,14 +42,15 @@ class Labeller(Policy[Prior]):
 
     @property
     def name(self) -> str:
-        return repr(self.labels)
+        return repr(self.labels).replace(", top=None", "")  # as files of format 2 know it
 
     def vet(self, pulls: Summary) -> None:
-        check_binary(pulls)
+        self.labels.check(pulls)
 
     def step(
         self, state: State, ledger: Ledger, answer: Summary, rng: Generator
     ) -> tuple[State, Request | None]:
+        self.labels.check_size(len(ledger))
         if ledger.pulls >= self.budget or ledger.rounds >= (self.limits.max_rounds or np.inf):
             return {}, None
         return self.choose(state, ledger, rng)
@@ -60,7 +62,7 @@ class Labeller(Policy[Prior]):
     def report(self, state: State, ledger: Ledger) -> Prior:
         return self.labels.prior_for(*tally(ledger))
 
-# %% ../../nbs/thresholding/14_policy.ipynb #71caee61
+# %% ../../nbs/thresholding/14_policy.ipynb #2c9fc55d
 ROUNDS, _LOOK_AHEAD, _PILOT_DEPTH = 8, 12, 4
 FEW_ITEMS = 20  # fewer than this, with repeated pulls, say little about the spread of the prior
 
@@ -74,7 +76,13 @@ class InRounds(Labeller):
         if not rounds:
             return {}, None
         arms = np.delete(np.arange(len(ledger)), ledger.lost)
-        if self.labels.prior is None and not ledger.pulls and rounds > 1 and 1 < left <= len(arms):
+        if not self.labels.are_of_coins(ledger, rated=ledger.ratings is not None):
+            room = np.zeros(len(ledger), np.int64)
+            room[arms] = np.maximum(self.most - ledger.count[arms], 0)
+            count = boundary_round(self.labels, ledger, room, left, end - ledger.rounds, rng)[arms]
+        elif (
+            self.labels.prior is None and not ledger.pulls and rounds > 1 and 1 < left <= len(arms)
+        ):
             count = rng.permutation(self._pilot(len(arms)))
         else:
             prior = self.report(state, ledger)
