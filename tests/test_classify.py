@@ -44,6 +44,25 @@ def test_limits_hold(n, budget, threshold, prior, sequential, rounds, most, powe
     assert 0.5 <= result.expected_accuracy <= 1 and 0.5 <= result.accuracy_ceiling <= 1
 
 
+@pytest.mark.filterwarnings("error")
+@given(
+    n=st.integers(2, 40),
+    budget=st.integers(1, 300),
+    question=st.sampled_from([{"top": 1}, {"threshold": 0.5}, {"threshold": 3}]),
+    rounds=st.sampled_from([None, 1, 2]),
+    most=st.sampled_from([None, 1, 4]),
+    noise=st.sampled_from([0, 0.1, 100]),
+)
+def test_limits_hold_for_any_pulls(n, budget, question, rounds, most, noise):
+    pool = bf.Pool(5 * RATES[:n], lambda items, rng: rng.normal(items, noise))
+    limits = {"budget": budget, "max_rounds": rounds, "max_pulls_per_arm": most}
+    result = bf.classify(pool, rng=0, **question, **limits)
+    assert 0 < result.pulls <= budget and result.rounds <= (rounds or 8)
+    assert result.table["pulls"].max() <= (most or budget) and repr(result)
+    assert result.labels.sum() == question.get("top", result.labels.sum())
+    assert (result.probabilities >= 0).all() and (result.probabilities <= 1).all()
+
+
 def excess(draw, threshold, per_item, case, runs):
     """Predicted minus realised accuracy, and its standard error."""
 

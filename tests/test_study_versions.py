@@ -1,10 +1,13 @@
-"""Files of format version 1 open whole and carry on, whatever has become of the policies.
+"""Files of formats 1 and 2 open whole and carry on, whatever has become of the policies.
 
 The files in `version_1/` were written once, by `make_files` below, and are never made again.
+Those in `version_2/` hold two studies of `ITEMS` in mid-round, and a finished `classify`.
 """
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -184,6 +187,46 @@ def test_a_checkpoint_carries_on(copies, facts, replaced):
     assert result.pulls == facts["checkpoint"]["status"]["pulls"] + pull.paid <= 3000
     assert_finds_the_median(result)
     assert bf.Study.open(copies / "checkpoint.db").result() == result
+
+
+@pytest.fixture
+def second(tmp_path):
+    return shutil.copytree(FOLDER.with_name("version_2"), tmp_path / "second")
+
+
+@pytest.mark.parametrize("name", ["pool", "labels", "checkpoint"])
+def test_a_file_of_format_2_opens_whole(second, name):
+    facts, before = json.loads((second / "facts.json").read_text())[name], second / f"{name}.db"
+    study, written = bf.Study.open(before), before.read_bytes()
+    seen = study.result().summary
+    assert study.status().to_dict() == facts["status"]
+    sums = [seen.count @ np.arange(len(seen)), seen.mean.sum(), seen.squares.sum()]
+    assert sums == pytest.approx(facts["sums"]) and before.read_bytes() == written
+
+
+def test_a_checkpoint_of_labels_in_format_2_is_finished(second):
+    pool = bf.Pool(np.linspace(0, 1, 20), lambda *_: pytest.fail("it was pulled again"))
+    assert bf.classify(pool, budget=200, rng=1, checkpoint=second / "checkpoint.db").pulls == 200
+
+
+@pytest.mark.parametrize("name", ["version_1/halfway", "version_2/pool", "version_2/labels"])
+def test_an_old_study_takes_raters_retractions_and_closed_rounds(tmp_path, name):
+    study = bf.Study.open(shutil.copy(FOLDER.parent / f"{name}.db", tmp_path))
+    seen, waiting = study.observations(), study.ask()
+    assert study.retract(seen["ticket"][:7]) == 7
+    batch = study.ask(raters=range(100))
+    assert batch["ticket"].tolist() == waiting["ticket"].tolist()
+    values = measure(batch[1:]) > 0 if "labels" in name else measure(batch[1:])
+    study.tell(batch["ticket"][1:], values, {"seconds": 3})
+    assert study.close_round() == 1
+
+    study = bf.Study.open(study.path)
+    after = study.observations()
+    assert study.result().pulls == len(after) == len(seen) - 7 + len(batch) - 1
+    kept = after.set_index("ticket").loc[seen["ticket"][7:]].reset_index()
+    pd.testing.assert_frame_equal(kept[list(seen)], seen[7:].reset_index(drop=True))
+    with closing(sqlite3.connect(study.path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)
 
 
 if __name__ == "__main__":

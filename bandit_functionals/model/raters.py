@@ -95,7 +95,7 @@ def agreement(rater: Ints, value: Floats, habits: Habits) -> tuple[Floats, Bools
     z = (fisher[0] - fisher[1]) * np.sqrt(np.maximum(count - 3, 0))
     return found, (found < typical / 2) & (z > -ndtri(0.05 / len(count)))
 
-# %% ../../nbs/model/19_raters.ipynb #5b8f5f63
+# %% ../../nbs/model/19_raters.ipynb #a2bb887b
 def _corrected(arm: Ints, reading: Floats, weight: Floats) -> Floats:
     count, total = np.bincount(arm), np.bincount(arm, weight)
     mean = np.bincount(arm, weight * reading) / total
@@ -104,6 +104,23 @@ def _corrected(arm: Ints, reading: Floats, weight: Floats) -> Floats:
     residual -= (np.bincount(arm, residual) / count)[arm]
     scale = np.sqrt(wanted / (np.bincount(arm, residual**2) + 1e-200))
     return np.asarray(mean[arm] + residual * scale[arm])
+
+
+def _on_the_scale(arm: Ints, values: Floats, levels: Floats) -> Floats:
+    """The nearest ratings on an evenly spaced scale that keep each arm's total, to a step."""
+    steps = (values - levels[0]) / (levels[1] - levels[0])
+    below = np.floor(steps).clip(0, len(levels) - 2).astype(int)
+    short = np.rint(np.bincount(arm, steps - below))
+    order, place = np.lexsort([below - steps, arm]), np.empty(len(arm), np.int64)
+    place[order] = np.arange(len(arm)) - arm[order].searchsorted(arm[order])
+    return np.asarray(levels[below + (place < short[arm])])
+
+
+def _weighted_vote(habits: Habits) -> Habits:
+    """The habits, for a crowd in which each rater counts by their slope over their noise."""
+    say = np.maximum(1 + habits.own[1], 0) / habits.noise
+    bias, tilt = habits.own @ say / say.sum()
+    return habits._replace(centre=habits.centre + bias, reading=(1 + tilt) * habits.reading)
 
 
 def _numbered(numbers: Ints) -> Ints:
@@ -129,6 +146,9 @@ def without_raters(table: Table) -> Table:
     if noisy.any():
         habits = fit_habits(arm, _numbered(rater[used]), value[used])
 
+    if table.levels is not None and len(table.levels) == 2:
+        habits = _weighted_vote(habits)
+
     own, noise = first.own.copy(), first.noise.copy()
     own[:, ~noisy], noise[~noisy] = habits.own, habits.noise
     columns = {
@@ -145,10 +165,16 @@ def without_raters(table: Table) -> Table:
     shift, stretch = np.sqrt(habits.prior / dof)
     panel = Panel(table, kept, raters, unit * habits.centre, unit * shift, stretch, dof[0])
     values = unit * (habits.centre + _corrected(arm, habits.reading, habits.weight))
-    part, new = table[kept], Table.from_values(values, arm)
+    levels, bounds = table.levels, None
+    if levels is not None and np.allclose(np.diff(levels), levels[1] - levels[0], atol=0):
+        cells = arm * len(levels) + levels.searchsorted(_on_the_scale(arm, values, levels))
+        tally = np.bincount(cells, minlength=kept.sum() * len(levels)).reshape(-1, len(levels))
+        new, bounds = Table.from_tally(tally, levels), table.bounds
+    else:
+        new = Table.from_values(values, arm)
     pulls = {name: getattr(new, name) for name in ("summary", "levels", "tally", "values")}
     notes = table.notes + _notes(panel)
-    return replace(part, **pulls, bounds=None, notes=notes, ratings=None, panel=panel)
+    return replace(table[kept], **pulls, bounds=bounds, notes=notes, ratings=None, panel=panel)
 
 
 def _notes(panel: Panel) -> tuple[str, ...]:
