@@ -46,7 +46,7 @@ def _coins(table: Table, ends: tuple[float, float]) -> Model:
     wins = np.rint(table.count * (table.mean - ends[0]) / (ends[1] - ends[0]))
     return Model.of_coins(table.count, wins.astype(np.int64), ends)
 
-# %% ../../nbs/model/12_choice.ipynb #964e2538
+# %% ../../nbs/model/12_choice.ipynb #9269b69c
 def _for_measurements(table: Table) -> tuple[list[list[Model]], Fit]:
     """The models for pulls of more than two values, and how to fit some of the arms alone."""
     seen, found = table.summary, list[list[Model]]()
