@@ -101,7 +101,7 @@ def test_the_top_ten_take_half_the_pulls():
     ("name", "widest"), [("three spammers", 0.9), ("separate teams", 1), ("three votes", 0.36)]
 )
 def test_raters_are_allowed_for(name, widest):
-    found = items_raters.judge(CROWD[name], True, 8).set_index("question")
+    found = items_raters.judge(CROWD[name], True, 8, every=1).set_index("question")
     assert (8 * (1 - found["coverage"][:3]) <= most_misses(8)).all()
     each = found.loc["each item"]
     assert each["coverage"] > 0.94 - 3 * each["coverage_se"] and each["half_width"] < widest

@@ -65,7 +65,11 @@ def test_every_policy_ends_though_rounds_are_closed_and_values_retracted(subject
         spam += list(some["ticket"][bad])
         study.retract(spam)
     result = study.result()
-    assert study.status().given_up == 0 and result.pulls <= terms["budget"] and result.summary.high < 10
+    assert (
+        study.status().given_up == 0
+        and result.pulls <= terms["budget"]
+        and result.summary.high < 10
+    )
     assert_counts_its_observations(study)
     if subject in (bf.Median(), bf.Mean()):
         assert abs(result.value) < result.high - result.low < 4

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NO_REPEATS', 'rank_range', 'EachArm']
 
-# %% ../../nbs/intervals/19_by_arm.ipynb #aa6d04ad
+# %% ../../nbs/intervals/19_by_arm.ipynb #e90f3c56
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -21,7 +21,7 @@ from ..core.tasks import Assumptions
 from .inference import Inference, with_sigma
 from .raters import rater_reach
 from ..model import calibration
-from ..model.choice import candidates
+from ..model.fit import Model
 from ..model.posteriors import Posteriors
 from ..model.raters import without_raters
 
@@ -43,7 +43,7 @@ def rank_range(posteriors: Posteriors, confidence: float) -> Ints:
     reach = -np.hypot(middle - best, spread[0]), np.hypot(worst - middle, spread[2])
     return np.asarray(np.rint(1 + middle + reach).clip(1, n), np.int64)
 
-# %% ../../nbs/intervals/19_by_arm.ipynb #b2ed61b4
+# %% ../../nbs/intervals/19_by_arm.ipynb #a3f1c4c0
 NO_REPEATS = (
     "too few arms were observed more than once to tell noise from real differences; "
     "an answer for each arm needs repeats, or the noise's sigma"
@@ -89,7 +89,9 @@ class EachArm:
     def _readings(self) -> list[Posteriors]:
         first, table, models = self.posteriors, self.inference.table, self.inference.models
         if all(any(model.tallied for model in strata) for strata in models):
-            models = models + candidates(replace(table, levels=None, tally=None, values=None))
+            variance = table.summary.squares.sum() / np.sum(table.count - 1)
+            plain = Table.from_estimates(table.mean, np.sqrt(variance / table.count))
+            models = [*models, [Model.of_averages(replace(plain, bounds=table.bounds))]]
         return [first, *(Posteriors.of(table, strata, self.seen) for strata in models[1:])]
 
     def chance_above(self, threshold: float) -> Floats:

@@ -12,7 +12,7 @@ from benchmarks.harness import repeat
 from benchmarks.item_problems import replays
 from benchmarks.suites.tables_peers import find_r, fit_in_r
 
-RUNS, PEER_RUNS = 100, 12
+RUNS, PEER_RUNS = 50, 12
 
 
 def scores(table: bf.Table, truth: Floats) -> dict[str, float]:

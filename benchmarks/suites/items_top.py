@@ -13,7 +13,7 @@ from bandit_functionals.core.checks import Bools, Floats
 from benchmarks.datasets import captions
 from benchmarks.harness import repeat
 
-RUNS, ITEMS, TOP = 60, 300, 10
+RUNS, ITEMS, TOP = 40, 300, 10
 Source = Callable[[Generator], bf.Table]  # the items, each with the law of its pulls
 
 
