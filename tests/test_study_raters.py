@@ -166,6 +166,8 @@ def test_columns_are_kept():
     assert list(batch) == ["ticket", "arm", "url", "item_round"]
     with pytest.raises(ValueError, match="with 4 cells"):
         study.tell(batch["ticket"], [1, 2, 3, 4], {"seconds": [1]})
+    with pytest.raises(ValueError, match="different orders"):
+        study.tell(batch["ticket"], [1, 2, 3, 4], batch[::-1])
     assert study.status().pulls == 0
     study.tell(batch["ticket"], [1, 2, 3, 4], batch.assign(seconds=[5, 6, np.nan, 8]), rater="ann")
     before = study.path.read_bytes()
@@ -195,6 +197,7 @@ def test_the_commands_do_the_whole_job():
         assert list(batch) == ["ticket", "arm", "url", "system", "size", "rater", "value"]
         assert batch["url"].str.startswith("'=").all() and set(batch["system"]) == {"1.10"}
         batch["value"] = rate(batch.astype({"arm": int}), rng).round(2)
+        batch["rater"] = batch["rater"].replace({"007": "7", "ann": "Ann"})  # as a sheet might
         batch[1:].assign(Seconds=-4).rename(columns={"rater": "Worker"}).to_csv("batch.csv")
         assert "would be lost" in run("study ask run.db -o batch.csv", 2)
         run("study tell run.db batch.csv --rater worker")
@@ -211,6 +214,7 @@ def test_the_commands_do_the_whole_job():
     run("study export run.db -o all.csv --retracted")
     seen = pd.read_csv("all.csv", dtype={"rater": str})
     assert seen["retracted"].sum() == spam + 2 and set(seen["Seconds"]) == {-4}
+    assert set(seen["rater"]) == {"ann", "'@bo", "007", "dee", "eve"}
     assert (seen["size"] == -seen["arm"]).all() and not seen.duplicated(["arm", "rater"]).any()
     assert json.loads(run("study status run.db --json --table top.csv"))["n_above"] == 3
     top = pd.read_csv("top.csv")

@@ -105,7 +105,7 @@ def write_csv(frame: pd.DataFrame, path: Path | None) -> None:
                 f"{path.name} cannot be written; close it if it is open, or choose another name"
             ) from error
 
-# %% ../../nbs/cli/11_sheets.ipynb #d0177615
+# %% ../../nbs/cli/11_sheets.ipynb #625d9dc2
 def _blank(cells: "pd.Series[Any]", word: str | None = "NA") -> Bools:
     """The cells that are empty, or hold only this word."""
     text = as_objects(cells).map(as_name, na_action="ignore")
@@ -173,8 +173,11 @@ def read_answers(
 
 
 def find_raters(study: Study, cells: list[Any]) -> list[Any]:
-    """The raters that these names stand for, as typed or as copied from a batch."""
-    return _spelled(study.raters, cells)
+    """The raters that these names stand for, as typed or as a spreadsheet has rewritten them."""
+    raters = study.raters
+    names = _spelled(raters, cells)
+    alike = {n: [each for each in raters if _same_arm(n, each)] for n in set(names) - set(raters)}
+    return [alike[name][0] if len(alike.get(name, ())) == 1 else name for name in names]
 
 
 def _spelled(names: list[Any], cells: list[Any]) -> list[Any]:

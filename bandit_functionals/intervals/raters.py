@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['rater_reach', 'for_the_crowd']
 
-# %% ../../nbs/intervals/18_raters.ipynb #898447e7
+# %% ../../nbs/intervals/18_raters.ipynb #15266a63
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import stdtrit
 
 from ..core.checks import Floats
-from ..core.functionals import Functional
+from ..core.functionals import Functional, is_mean
 from ..core.ratings import Panel
 from ..core.results import Finding
 
-# %% ../../nbs/intervals/18_raters.ipynb #5ce0c5cf
+# %% ../../nbs/intervals/18_raters.ipynb #fa93293e
 def rater_reach(panel: Panel, x: Floats, confidence: float) -> Floats:
     """How far the shift and the stretch (rows) may move hidden means at x."""
     return np.asarray(stdtrit(panel.dof, (1 + confidence) / 2) * panel.moves(x))
@@ -31,7 +31,8 @@ def for_the_crowd(
     mass: Floats | None = None,
 ) -> Finding:
     """Widen what was found for the raters in hand, whose hidden means have this distribution."""
-    low, high = panel.source.bounds or (-np.inf, np.inf)
+    # For a mean the values are noisy averages, and one at a bound may belong to an arm that is not.
+    low, high = (not is_mean(functional) and panel.source.bounds) or (-np.inf, np.inf)
 
     def at(move: Floats | float) -> float:
         return functional.of(np.clip(values + move, low, high), mass)

@@ -18,7 +18,7 @@ from ..core.ratings import Panel
 from ..core.tables import Table
 from .grid import moments
 
-# %% ../../nbs/model/19_raters.ipynb #1963d19e
+# %% ../../nbs/model/19_raters.ipynb #3ff2114f
 CROWD_RATINGS, MOST_TRUST = 10, 4
 
 
@@ -27,7 +27,7 @@ class Habits(NamedTuple):
 
     centre: float
     own: Floats  # each rater's pair
-    trust: Floats  # how far each of those rests on the rater's own ratings, from 0 to 1
+    trust: Floats  # how much each rater counts towards the crowd's pair
     prior: Floats  # their two variances over the crowd
     noise: Floats  # each rater's variance
     others: Floats  # for each rating: what the other raters make of its arm, less the centre
@@ -64,7 +64,8 @@ def fit_habits(arm: Ints, rater: Ints, value: Floats) -> Habits:
         (bias, tilt), doubt = _regression(sums[:, rater] - terms, prior)
         trust = np.maximum(1 - variance / prior[:, None], 1e-9)
         common += own.sum(axis=1) / (trust.sum(axis=1) + 1)
-        prior = np.clip(np.square(own).sum(axis=1) / trust.sum(axis=1), 1e-6, 4)
+        least = min(np.sqrt(2 / own.shape[1]) / sums[0].mean(), 1)
+        prior = np.clip(np.square(own).sum(axis=1) / trust.sum(axis=1), [least, 1e-6], 4)
 
         slope, blur = 1 + tilt, doubt[0] + doubt[1] * (others**2 + unsure)
         share = noise / (noise + blur + slope**2 * unsure)  # of a residual that is the rater's
@@ -95,7 +96,7 @@ def agreement(rater: Ints, value: Floats, habits: Habits) -> tuple[Floats, Bools
     z = (fisher[0] - fisher[1]) * np.sqrt(np.maximum(count - 3, 0))
     return found, (found < typical / 2) & (z > -ndtri(0.05 / len(count)))
 
-# %% ../../nbs/model/19_raters.ipynb #43347a9a
+# %% ../../nbs/model/19_raters.ipynb #b37d07e0
 def _corrected(arm: Ints, reading: Floats, weight: Floats) -> Floats:
     count, total = np.bincount(arm), np.bincount(arm, weight)
     mean = np.bincount(arm, weight * reading) / total
@@ -120,7 +121,8 @@ def _weighted_vote(habits: Habits) -> Habits:
     """The habits, for a crowd in which each rater counts by their slope over their noise."""
     say = np.maximum(1 + habits.own[1], 0) / habits.noise
     bias, tilt = habits.own @ say / say.sum()
-    return habits._replace(centre=habits.centre + bias, reading=(1 + tilt) * habits.reading)
+    reading, trust = (1 + tilt) * habits.reading, habits.trust * say
+    return habits._replace(centre=habits.centre + bias, reading=reading, trust=trust)
 
 
 def _numbered(numbers: Ints) -> Ints:

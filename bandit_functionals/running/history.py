@@ -90,7 +90,7 @@ def plain_summary(pulls: Summary) -> dict[str, Any]:
     span = {"low": float(pulls.low), "high": float(pulls.high), "boolean": bool(pulls.boolean)}
     return columns | span
 
-# %% ../../nbs/running/13_history.ipynb #2105bf04
+# %% ../../nbs/running/13_history.ipynb #a8c5e4c4
 class Tickets:
     """The arm and the value of every pull that a study has asked for. NaN is not yet told."""
 
@@ -134,8 +134,9 @@ class Tickets:
 
     def rows(self, pulls: Ints, request: Request) -> Ints:
         """The row of the request that each of these pulls answers."""
-        order = np.argsort(request.arms)
-        return order[request.arms.searchsorted(self.arm[pulls], sorter=order)]
+        row = np.empty(request.span.stop, np.int64)
+        row[request.arms] = np.arange(len(request.arms))
+        return row[self.arm[pulls]]
 
     def summary(self, pulls: Ints, rows: Ints, size: int) -> Summary:
         """That of these pulls, each in its one of `size` rows."""

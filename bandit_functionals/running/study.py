@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_PULLS', 'Status', 'Study']
 
-# %% ../../nbs/running/15_study.ipynb #27c2cd2f
+# %% ../../nbs/running/15_study.ipynb #e014cda1
 import reprlib
 import threading
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ from ..policies.methods import Method
 from ..policies.planned import Planned
 from ..policies.pools import PoolSampler
 from ..policies.uniform import Uniform
-from .answers import as_answers, as_issued, news
+from .answers import as_answers, as_issued, check_order, news
 from .history import History, write_numbering, write_start, write_step
 from .questions import Question, Subject
 from .raters import OWN_COLUMNS, as_columns, as_rater, as_raters, assign
@@ -155,7 +155,7 @@ def _policy_for(question: Question, pool_size: int | None, most: int | None) -> 
         question = replace(question, limits=replace(question.limits, max_pulls_per_arm=most))
     return question.policy(pool_size)
 
-# %% ../../nbs/running/15_study.ipynb #b8b2e533
+# %% ../../nbs/running/15_study.ipynb #449bb97b
 class Study:
     """A run whose pulls are made elsewhere, kept in one file. Use `create` or `open`."""
 
@@ -297,6 +297,8 @@ class Study:
                     Labels().check(seen)
             cells = as_columns({} if columns is None else columns, len(numbers))
             cells |= as_columns({} if rater is None else {"rater": rater}, len(numbers))
+            for name, column in [*({} if columns is None else columns).items(), ("rater", rater)]:
+                check_order(tickets, str(name), column)
             fresh, new = news(history.tickets, numbers, pulls.astype(float))
             if len(fresh):
                 self._store.append("told", tickets=fresh, values=new, boolean=pulls.dtype == bool)
