@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-# %% ../../nbs/running/05_labelling.ipynb #f5f27572
+# %% ../../nbs/running/05_labelling.ipynb #03b9400a
 @dataclass(frozen=True, repr=False, eq=False)
 class Labelling(Shown):
     """A label for every item, in the order of the pool.
@@ -139,6 +139,9 @@ class Labelling(Shown):
                 notes.append("no repeats show the noise, so the labels follow the raw averages")
             if self.threshold is not None and not seen.low <= self.threshold <= seen.high:
                 notes.append(f"the threshold is outside the pulls, {seen.low:g} to {seen.high:g}")
+        if self.run is not None and self.run.failed:
+            lost = len(self.run.ledger.lost)
+            notes.append(f"failed calls: {self.run.failed:,}; items given up: {lost:,}")
         if self.converged and (spare := (self.limits.budget or 0) - self.pulls) > 0:
             notes.append(f"pulls left unspent, as the limits or the labels left no use: {spare:,}")
         return tuple(notes)
