@@ -136,6 +136,8 @@ def test_an_item_that_only_a_spammer_rated_keeps_its_row():
     assert len(arms) == 300 and (arms["high"] - arms["low"]).idxmax() == 5
     assert len(bf.classify(table, top=10).labels) == 300
     assert len(bf.analyze(table[100:]).by_arm()) == 200
+    with pytest.raises(ValueError, match="cannot allow for raters"):
+        bf.compare(table, table)
 
 
 def test_the_commands(tmp_path, monkeypatch):
