@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from scipy import stats
 
 import bandit_functionals as bf
+from bandit_functionals.analysis.compare import compare
 from bandit_functionals.cli.main import main
 from benchmarks.harness import most_misses, repeat
 from benchmarks.item_problems import CROWDS
@@ -137,7 +138,7 @@ def test_an_item_that_only_a_spammer_rated_keeps_its_row():
     assert len(bf.classify(table, top=10).labels) == 300
     assert len(bf.analyze(table[100:]).by_arm()) == 200
     with pytest.raises(ValueError, match="cannot allow for raters"):
-        bf.compare(table, table)
+        compare(table, table)
 
 
 def test_the_commands(tmp_path, monkeypatch):
