@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "model": {"core"},
     "intervals": {"core", "model"},
     "policies": {"core", "model", "intervals"},
-    "thresholding": {"core", "model"},
+    "thresholding": {"core", "model", "policies"},
     "analysis": POLICIES | {"running"},
     "reading": {"core"},
     "theory": {"core", "policies", "thresholding"},

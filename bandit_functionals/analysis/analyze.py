@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['FEWEST_CLUSTERS', 'TableEstimate', 'Analysis', 'analyze']
 
-# %% ../../nbs/analysis/09_analyze.ipynb #c0620847
+# %% ../../nbs/analysis/09_analyze.ipynb #be2f4e34
 import math
 import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -37,17 +37,20 @@ from bandit_functionals.core.results import (
 from ..core.summaries import Ledger
 from ..core.tables import Table, Target, check_target
 from ..core.tasks import Assumptions, as_functionals
+from ..intervals.by_arm import EachArm
 from ..intervals.inference import Inference, with_sigma
 from ..intervals.mean import plain_mean
 from ..intervals.moments import noise_variances
 from ..intervals.runs import RunInference
 from ..intervals.sampling import Sampling
+from ..model.raters import without_raters
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/analysis/09_analyze.ipynb #9adb0348
+# %% ../../nbs/analysis/09_analyze.ipynb #59488719
 @dataclass(frozen=True, repr=False, kw_only=True)
 class TableEstimate(Estimate):
     """An estimate from a recorded table. It has all that an `Estimate` has.
@@ -80,7 +83,7 @@ class TableEstimate(Estimate):
     @property
     def recorded(self) -> Table:
         """The table, which `resume=` carries on from."""
-        return self.analysis.table
+        return self.analysis.table.as_recorded
 
     def rows(self) -> list[tuple[str, str]]:
         answer, interval, bill, *rest = super().rows()
@@ -167,7 +170,7 @@ def _too_alike(table: Table) -> bool:
     dof = 1e9 if table.se is not None else max(float(np.sum(table.count - 1)), 1)
     return bool(fdtr(len(table) - 1, dof, scores @ scores / (len(table) - 1)) < 1e-4)
 
-# %% ../../nbs/analysis/09_analyze.ipynb #e209c4f5
+# %% ../../nbs/analysis/09_analyze.ipynb #22734948
 @dataclass(frozen=True, repr=False, eq=False)
 class Analysis(Shown):
     """The population behind a table. `analyze` makes one; it is fitted when first asked.
@@ -276,10 +279,11 @@ class Analysis(Shown):
             wording=table.wording,
             target=self.target,
             naive=functional.of(table.mean, table.weight),
-            standard_error=error,
+            standard_error=error and math.hypot(error, table.panel.shift if table.panel else 0),
             variance_between=between,
             variance_within=within,
             analysis=self,
+            each_arm=partial(EachArm.of, inference),
         )
 
     @overload
@@ -295,6 +299,28 @@ class Analysis(Shown):
         confidence = check_confidence(confidence)
         found = [self._estimate(each, confidence) for each in as_functionals(functional)]
         return found[0] if isinstance(functional, Functional) else found
+
+    def by_arm(self, threshold: float | None = None, confidence: float = 0.95) -> "pd.DataFrame":
+        """One row an arm, with the columns:
+
+        `value`, its estimate, shrunk towards the others'; `low` and `high`, an interval that
+        covers on average over the arms; `rank_low` and `rank_high`, the range of its rank, 1 being
+        the highest; with a threshold, `chance_above`; and its `pulls` and their raw `mean`.
+        """
+        return EachArm.of(self.inference).frame(threshold, confidence)
+
+    def plot_arms(self, threshold: float | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw each arm's estimate and 95% interval, in order."""
+        from bandit_functionals.plots.arms import plot_arms
+
+        return plot_arms(self.by_arm(threshold), threshold, ax)
+
+    @property
+    def raters(self) -> "pd.DataFrame":
+        """Each rater's bias, slope, noise and agreement, and whether they look like noise."""
+        if self.table.panel is None:
+            raise ValueError("the table does not know two raters; use read_table(..., rater=)")
+        return self.table.panel.to_frame()
 
     def plot(self, confidence: float = 0.95) -> "Figure":
         """Draw the distribution of the hidden means, and the averages beside those predicted."""
@@ -317,7 +343,7 @@ class Analysis(Shown):
             )
         return rows + [("note", note) for note in self.notes]
 
-# %% ../../nbs/analysis/09_analyze.ipynb #16b3260d
+# %% ../../nbs/analysis/09_analyze.ipynb #339421cd
 def _inference(source: Any, target: Target | None, assume: Assumptions) -> Inference:
     """That of a table, or of the pulls behind a result or a study."""
     result = source.result() if hasattr(source, "tell") else source
@@ -344,7 +370,8 @@ def _inference(source: Any, target: Target | None, assume: Assumptions) -> Infer
     if table.weight is not None and not table.weight.all():
         note = f"{np.sum(table.weight == 0):,} arms have a weight of 0, and were left out."
         table = replace(table[table.weight > 0], notes=(*table.notes, note))
-    table = with_sigma(replace(table, bounds=assume.bounds or table.bounds), assume.sigma)
+    table = without_raters(replace(table, bounds=assume.bounds or table.bounds))
+    table = with_sigma(table, assume.sigma)
     items = (target or getattr(result, "target", None)) == "items"
     return Inference(table, len(table) if items else math.inf)
 
@@ -370,5 +397,5 @@ def analyze(
         raise TypeError(f"assume must be an Assumptions(...), got {assume!r}")
     inference = _inference(table, target, known)
     if inference.table.se is None:
-        known.check_bounds(inference.table.summary)
+        known.check_bounds(inference.table.as_recorded.summary)
     return Analysis(inference, known.shape)

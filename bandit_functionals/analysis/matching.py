@@ -57,7 +57,7 @@ def _shared(tables: list[Table]) -> dict[str, Any]:
         shared["bounds"] = (min(ends), max(ends)) if np.ptp(ends) else None
     return shared
 
-# %% ../../nbs/analysis/12_matching.ipynb #1fc62451
+# %% ../../nbs/analysis/12_matching.ipynb #c27f38f5
 @dataclass(frozen=True)
 class Matched:
     """Each system's table of the arms that all have; and the names of its other arms."""
@@ -71,6 +71,11 @@ class Matched:
         """From anything that `analyze` takes."""
         fits = {name: analyze(each, assume=assume) for name, each in systems.items()}
         tables = {name: fit.table for name, fit in fits.items()}
+        if any(table.panel for table in tables.values()):
+            raise ValueError(
+                "a comparison cannot allow for raters; analyze each system with its rater, or "
+                "read the ratings without it to compare the systems for these raters alone"
+            )
         first = next(iter(tables.values()))
         rows = dict.fromkeys(tables, np.arange(len(first)))
         if any(table.arms.tolist() != first.arms.tolist() for table in tables.values()):

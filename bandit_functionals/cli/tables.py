@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['target_option', 'table_options', 'report_groups', 'analyze', 'plan']
 
-# %% ../../nbs/cli/02_tables.ipynb #32172a98
+# %% ../../nbs/cli/02_tables.ipynb #a57edbfe
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from .arms import arm_options
 from bandit_functionals.cli.common import (
     INPUT_FILE,
     READING,
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from bandit_functionals.core.results import Shape
     from bandit_functionals.core.tables import Table, Target
 
-# %% ../../nbs/cli/02_tables.ipynb #caea9e3f
+# %% ../../nbs/cli/02_tables.ipynb #6022d6be
 def _conditions(texts: Sequence[str]) -> dict[str, list[str]]:
     conditions: dict[str, list[str]] = {}
     for text in texts:
@@ -85,6 +86,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "pool": {"multiple": True, "help": "Take its groups as repeats, although they differ."},
     "cluster": {"multiple": True, "help": "Each arm's group, if arms were sampled in groups."},
     "weight": {"help": "How much each arm counts."},
+    "rater": {"help": "Names who gave each observation, whose habits are then allowed for."},
     "header": {"metavar": "ROWS", "help": "How many rows the header has, or false."},
     "no_header": {"is_flag": True, "metavar": None, "help": "Columns are then numbered from 0."},
     **READING,
@@ -157,7 +159,7 @@ target_option = click.option(
     help="A population that the arms were drawn from (the default), or just these items.",
 )
 
-# %% ../../nbs/cli/02_tables.ipynb #a9155b9b
+# %% ../../nbs/cli/02_tables.ipynb #a5073c3e
 @click.command(
     cls=Subcommand,
     epilog="""\b
@@ -165,12 +167,15 @@ Examples:
   bandit-functionals analyze scores.csv --arm prompt --value score --quantile 0.1
   bandit-functionals analyze counts.csv --successes correct --trials samples \\
       --share-below 0.2 --by model
+  bandit-functionals analyze ratings.csv --arm photo --value stars --rater worker \\
+      --table photos.csv --threshold 3 --plot photos.png
   bandit-functionals analyze graded.jsonl --arm id --value grade \\
       --scores C=1,P=0.5,I=0 --median --json
   bandit-functionals analyze run.eval --pass-at 5 --report out.html""",
 )
-@functional_options
+@partial(functional_options, required=False)
 @table_options
+@arm_options
 @target_option
 @shape_option
 @confidence_option

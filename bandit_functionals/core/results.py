@@ -121,7 +121,7 @@ class Shown:
         heading, *rest = self.rows()
         return f"<table>{line('th', heading)}{''.join(line('td', row) for row in rest)}</table>"
 
-# %% ../../nbs/core/06_results.ipynb #f82e8b07
+# %% ../../nbs/core/06_results.ipynb #bd76bad5
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Estimate(Shown, Finding):
     """The estimate of one functional, with its interval and its bill.
@@ -159,6 +159,7 @@ class Estimate(Shown, Finding):
     converged: bool
     summary: Summary = field(compare=False)
     arms: Arms | None = field(default=None, compare=False)
+    each_arm: Callable[[], Any] | None = field(default=None, compare=False)  # for `by_arm`
     run: Any = field(default=None, compare=False)  # what `resume=` carries on from
     failed: int = field(default=0, compare=False)
     wording: Wording = field(default_factory=Wording, compare=False)
@@ -201,6 +202,16 @@ class Estimate(Shown, Finding):
                 "sd": np.sqrt(seen.variance),
             }
         )
+
+    def by_arm(
+        self, threshold: float | None = None, confidence: float | None = None
+    ) -> "pd.DataFrame":
+        """Each arm's estimate, interval and ranks, as `Analysis.by_arm` gives them."""
+        if self.each_arm is None:
+            raise ValueError("this result does not hold the pulls of single arms")
+        level = self.confidence if confidence is None else confidence
+        frame: pd.DataFrame = self.each_arm().frame(threshold, level)
+        return frame
 
     def rows(self) -> list[tuple[str, str]]:
         value, low, high = round_alike(self.value, self.low, self.high)

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['LOG_SIZE', 'LONGEST_STEP', 'Summary', 'Ledger', 'log_step']
 
-# %% ../../nbs/core/03_summaries.ipynb #5f30b17b
+# %% ../../nbs/core/03_summaries.ipynb #a8f3bb78
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from .checks import Bools, Floats, Ints
+from .ratings import Ratings
 
 # %% ../../nbs/core/03_summaries.ipynb #8990a0e8
 def _sums(numbers: Floats, starts: Ints, count: Ints, first: Floats) -> tuple[Floats, Floats]:
@@ -105,7 +106,7 @@ class Summary:
         most = self.count * share * (1 - share)
         return bool(np.allclose(self.squares / (self.high - self.low) ** 2, most, atol=1e-5))
 
-# %% ../../nbs/core/03_summaries.ipynb #82dabe5e
+# %% ../../nbs/core/03_summaries.ipynb #d945bba3
 @dataclass
 class Ledger(Summary):
     """Everything that a run has seen and spent."""
@@ -115,6 +116,7 @@ class Ledger(Summary):
     lost: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # arms given up
     pool: bool = False  # whether the arms are a fixed list of items
     log: list[tuple[Ints, Floats]] = field(default_factory=list)  # the arm and value of pulls
+    ratings: Ratings | None = None  # every pull with its rater, if a study knows them
 
     def grown(self, n_arms: int) -> Self:
         """A copy with `n_arms` arms, of which the new ones have no pulls."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Target', 'MOST_LEVELS', 'check_target', 'check_weights', 'Table']
 
-# %% ../../nbs/core/10_tables.ipynb #ee7e9041
+# %% ../../nbs/core/10_tables.ipynb #241ab842
 import reprlib
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .checks import Bools, Floats, Ints, check_scale
+from .ratings import Panel, Ratings
 from .results import Shown
 from .summaries import LOG_SIZE, Ledger, Summary
 from .words import Wording
@@ -71,7 +72,7 @@ def _paired(**columns: ArrayLike) -> Floats:
         )
     return np.array(np.broadcast_arrays(first, second))
 
-# %% ../../nbs/core/10_tables.ipynb #c515d73c
+# %% ../../nbs/core/10_tables.ipynb #addc2ddb
 @dataclass(frozen=True, repr=False, eq=False)
 class Table(Shown):
     """Recorded observations of some arms. Every arm has at least one.
@@ -94,6 +95,8 @@ class Table(Shown):
         What the reader of the file had to say, such as rows that it dropped.
     adaptive
         Whether the counts are known to have depended on the outcomes.
+    ratings, panel
+        Each observation with its rater, if they are known; or what a fit made of those raters.
     cluster
         Each arm's group, numbered from 0, if the arms were sampled in groups.
     weight
@@ -114,6 +117,8 @@ class Table(Shown):
     cluster: Ints | None = None
     weight: Floats | None = None
     wording: Wording = field(default_factory=Wording)
+    ratings: Ratings | None = None
+    panel: Panel | None = None
 
     @staticmethod
     def from_tally(tally: ArrayLike, levels: ArrayLike, arms: ArrayLike | None = None) -> "Table":
@@ -207,6 +212,8 @@ class Table(Shown):
             table = Table.from_values(logged[1], pulled.searchsorted(logged[0]), names)
         else:
             table = Table(names, part)
+        if isinstance(seen, Ledger) and seen.ratings:
+            table = replace(table, ratings=seen.ratings.of_arms(pulled))
         # Pulls shared out evenly differ by one at most.
         return replace(table, bounds=bounds or table.bounds, adaptive=bool(np.ptp(part.count) > 1))
 
@@ -240,6 +247,11 @@ class Table(Shown):
         if wanted and self.tally is not None and self.levels is not None:
             values = np.tile(self.levels, len(self)).repeat(self.tally.ravel())
         return replace(self.summary, values=values)
+
+    @property
+    def as_recorded(self) -> "Table":
+        """The table before its raters' habits were taken out, if they have been."""
+        return self.panel.source if self.panel else self
 
     @property
     def mean(self) -> Floats:
@@ -276,6 +288,8 @@ class Table(Shown):
             for name in ("tally", "se", "cluster", "weight")
             if (column := getattr(self, name)) is not None
         }
+        if self.ratings:
+            columns["ratings"] = self.ratings.of_arms(np.arange(len(self))[rows])
         return replace(self, arms=arms, summary=summary, values=values, **columns)
 
     def to_frame(self) -> "pd.DataFrame":
@@ -295,6 +309,8 @@ class Table(Shown):
         rows = [("Table", f"{len(self):,} {self.wording.arms}"), ("observations", held)]
         if self.levels is not None:
             rows.append(("outcomes", ", ".join(f"{level:g}" for level in self.levels)))
+        if self.ratings:
+            rows.append(("raters", f"{len(np.unique(self.ratings.rater)):,}"))
         if self.cluster is not None:
             rows.append(("clusters", f"{len(np.unique(self.cluster)):,}"))
         if self.weight is not None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['with_sigma', 'Inference']
 
-# %% ../../nbs/intervals/11_inference.ipynb #5c680bba
+# %% ../../nbs/intervals/11_inference.ipynb #88aefbe6
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -21,6 +21,7 @@ from .families import is_free
 from .limits import Limits
 from .mean import plain_mean
 from .moments import by_moments
+from .raters import for_the_crowd
 from .sampling import Sampling
 from ..model.choice import candidates
 from ..model.fit import Model
@@ -35,7 +36,7 @@ def with_sigma(table: Table, sigma: float | None) -> Table:
     known = Table.from_estimates(table.mean, sigma / np.sqrt(table.count), table.arms)
     return replace(table, summary=known.summary, se=known.se, levels=None, tally=None, values=None)
 
-# %% ../../nbs/intervals/11_inference.ipynb #7515e972
+# %% ../../nbs/intervals/11_inference.ipynb #f73ef6bf
 @dataclass(frozen=True, eq=False)
 class Inference:
     """What a table says of the `size` arms of which its own are a random part."""
@@ -47,7 +48,7 @@ class Inference:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        return self.table.bounds or (-np.inf, np.inf)
+        return self.table.as_recorded.bounds or (-np.inf, np.inf)
 
     @cached_property
     def identified(self) -> bool:
@@ -154,6 +155,11 @@ class Inference:
         elif self.identified and self.counts == "follow the means" and self.table.se is None:
             _, low, high = self.limits(confidence, shape)[-1].interval(functional)
             found = replace(found, low=min(found.low, low), high=max(found.high, high))
+        if panel := self.table.panel:
+            fitted = self.identified and not is_mean(functional)
+            raw = self.table.mean, self.table.weight
+            at = self.limits(confidence, shape)[0].distribution if fitted else raw
+            found = for_the_crowd(found, functional, panel, confidence, *at)
         low, high = (
             np.clip([found.low, found.high], *functional.limits(*self.bounds)) + 0.0
         ).tolist()

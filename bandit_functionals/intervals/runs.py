@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RunInference']
 
-# %% ../../nbs/intervals/12_runs.ipynb #a84adbc1
+# %% ../../nbs/intervals/12_runs.ipynb #92ec48f0
 import math
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,8 +24,9 @@ from .lost import worst_case
 from .samples import mean_interval
 from ..model import calibration
 from ..model.kinds import Skew
+from ..model.raters import without_raters
 
-# %% ../../nbs/intervals/12_runs.ipynb #7c468076
+# %% ../../nbs/intervals/12_runs.ipynb #2aac9e4c
 def _logged_part(ledger: Ledger, whole: Table) -> Table | None:
     """The arms that a long run has logged, if they are many and their single pulls matter."""
     step = log_step(int(whole.count.sum()))
@@ -48,7 +49,7 @@ class RunInference(Inference):
     @classmethod
     def of(cls, ledger: Ledger, pool: bool, assume: Assumptions, arms: Arms | None = None) -> Self:
         blank = int(np.sum(ledger.count[ledger.lost] == 0))
-        table = Table.from_run(ledger, arms, assume.bounds)
+        table = without_raters(Table.from_run(ledger, arms, assume.bounds))
         if table.tally is None and table.values is None and (part := _logged_part(ledger, table)):
             table = part
         table = with_sigma(table, assume.sigma)

@@ -92,7 +92,7 @@ def _look_at(state: State, foci: Foci) -> Foci:
     state["focus"] = [x for x in points if math.isfinite(x)]
     return foci
 
-# %% ../../nbs/policies/28_multilevel.ipynb #314685fe
+# %% ../../nbs/policies/28_multilevel.ipynb #7464c997
 def too_skewed(ledger: Ledger, depth: int, outline: Outline) -> bool:
     """Whether even an average of `depth` pulls is too skewed for the ladder's scores."""
     noise = np.interp(outline["centre"], outline["points"], outline["noise"]) / depth
@@ -295,7 +295,7 @@ class Multilevel(Estimator):
         level, depths = sweep["level"], depths_of(rungs)
         keep_sd = "single" in state or level >= quarter_rung(depths)
         rungs[level] = rung = with_arrivals(rungs[level], sweep["asked"], ledger, keep_sd)
-        if ledger.lost.size:
+        if not ledger.count[sweep["asked"]].all():
             rung["mean"][ledger.count[rung["arms"]] == 0] = state["outline"]["centre"]
         if (rounds := len(rungs) - level - 1) == 0:
             return None

@@ -29,7 +29,7 @@ from bandit_functionals.policies.pool_rounds import (
     stalled,
 )
 
-# %% ../../nbs/policies/47_pools.ipynb #33334b5b
+# %% ../../nbs/policies/47_pools.ipynb #8a59534f
 class PoolSampler(Estimator):
     """Any functionals of a finite pool, from pulls sent where they matter most."""
 
@@ -98,7 +98,7 @@ class PoolSampler(Estimator):
                 whole = found.best_index is not None and len(inference.table) == len(items)
                 found = replace(found, best_index=int(items[found.best_index] if whole else plain))
             notes = self._notes(state, ledger[items], found, unseen, inference.blank)
-            findings.append(replace(found, notes=notes))
+            findings.append(replace(found, notes=(*notes, *inference.table.notes)))
         return findings
 
     def _sketches(self, seen: Summary, wanted: tuple[Functional, ...]) -> list[Sketch]:

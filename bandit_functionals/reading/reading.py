@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Columns', 'FEW_GROUPS', 'MOST_GROUPS', 'SAMPLED_ROWS', 'read_table', 'NoColumns']
 
-# %% ../../nbs/reading/04_reading.ipynb #0716fbeb
+# %% ../../nbs/reading/04_reading.ipynb #1beb03e8
 import reprlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
@@ -18,6 +18,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..core.checks import Bools, Floats, Ints, check_count, check_number
+from ..core.ratings import Ratings
 from ..core.tables import Table
 from ..core.tasks import Assumptions
 from ..core.words import Wording
@@ -191,7 +192,7 @@ class _Layout:
             return replace(table, bounds=(scale[0], scale[-1]))
         return table
 
-# %% ../../nbs/reading/04_reading.ipynb #a0802d30
+# %% ../../nbs/reading/04_reading.ipynb #17f2ac7b
 FEW_GROUPS, MOST_GROUPS, SAMPLED_ROWS = 8, 50, 50_000
 _ALL_ERRORS = "every try ended in an error, so there is no score; see the log for the cause"
 
@@ -254,7 +255,8 @@ def _check_repeats(
         if len(names) <= FEW_GROUPS:
             raise ValueError(
                 f"the column {found} (averages {shown}), so those rows are not repeats; answer "
-                "for each group with by, keep one with where, add the column to arm, or name it "
+                "for each group with by, keep one with where, add the column to arm, give it as "
+                "rater if it names who rated, or name it "
                 "in pool to mix them"
             )
         notes.append(f"The column {found}. They are pooled; by or where would keep them apart.")
@@ -315,6 +317,7 @@ class _Rows:
     notes: list[str]
     sampling: Callable[[Ints, Ints], dict[str, Any]]
     log: Log | None
+    raters: tuple[Ints, Names] | None  # each row's place among their names
 
     def table(self, entries: _Entries) -> Table:
         import pandas as pd
@@ -356,6 +359,10 @@ class _Rows:
                     "differ in kind, such as in the model, split them with by or where."
                 )
         table = layout.table(frame, entries, owner, arms)
+        if self.raters:
+            who, names = self.raters
+            ratings = Ratings(owner, who[entries.row], entries.numbers[:, 0], names)
+            table = replace(table, ratings=ratings)
         table = table.sampled(**self.sampling(entries.row, owner))
         table = replace(table, wording=wording, adaptive=log is not None and log.adaptive)
         return replace(table, bounds=layout.bounds or table.bounds, notes=tuple(notes))
@@ -435,7 +442,7 @@ _ONE_WAY = (
     "counts; or mean (the estimates) with se, with variance, or with low and high"
 )
 
-# %% ../../nbs/reading/04_reading.ipynb #e411d0c9
+# %% ../../nbs/reading/04_reading.ipynb #1f3e9a08
 class _Options(TypedDict, total=False):
     arm: Columns
     value: Columns
@@ -453,6 +460,7 @@ class _Options(TypedDict, total=False):
     bounds: tuple[float, float] | None
     where: Mapping[Any, Any] | None
     pool: Columns
+    rater: Hashable
     cluster: Columns
     weight: Hashable
     header: bool | int
@@ -471,7 +479,7 @@ def read_table(
     source: Source, *, by: str | Sequence[Hashable], **options: Unpack[_Options]
 ) -> dict[Any, Table]: ...
 
-# %% ../../nbs/reading/04_reading.ipynb #098c70c8
+# %% ../../nbs/reading/04_reading.ipynb #3ac1572a
 def read_table(
     source: Source,
     *,
@@ -492,6 +500,7 @@ def read_table(
     where: Mapping[Any, Any] | None = None,
     by: Columns = None,
     pool: Columns = None,
+    rater: Hashable = None,
     cluster: Columns = None,
     weight: Hashable = None,
     header: bool | int = True,
@@ -542,6 +551,9 @@ def read_table(
         by passage. A list of columns names them together.
     weight
         The column that says how much each arm counts, such as its share of the traffic.
+    rater
+        The column that names who gave each observation. The analysis then takes each rater's
+        habits out of the means, allows for them in the intervals, and names who looks like noise.
     header
         False if the file has none: its columns are then numbered from 0, and by default all that
         have no other use are values. Or the number of rows in the header, the names being first.
@@ -580,6 +592,12 @@ def read_table(
         raise ValueError(
             "with arm_columns the columns are the arms, so leave out arm, cluster and weight"
         )
+    if rater is not None:
+        if kind not in ("value", "arm_columns"):
+            raise ValueError("rater needs single observations; give value or arm_columns")
+        if not isinstance(rater, Hashable) or rater in (*key, *columns):
+            raise ValueError(f"rater must name one column that has no other use, got {rater!r}")
+        pooled.append(rater)
     constants = [check_number("each outcome in counts", level) for level in (counts or {}).values()]
     if isinstance(trials, Real):
         constants, columns = [check_count("trials", trials)], columns[:1]
@@ -598,9 +616,9 @@ def read_table(
         frame = _where(frame, column, wanted)
     if log and log.variant in log.apart:
         frame = _first_variant(frame, log.variant)
-    return _tables(frame, layout, key, groups, pooled, sampling, log)
+    return _tables(frame, layout, key, groups, pooled, sampling, log, rater)
 
-# %% ../../nbs/reading/04_reading.ipynb #a5131a97
+# %% ../../nbs/reading/04_reading.ipynb #7e19040d
 class NoColumns(ValueError):
     """The file is no harness's log, and nothing says where its observations are."""
 
@@ -673,6 +691,7 @@ def _tables(
     pool: list[Hashable],
     sampling: _Sampling,
     log: Log | None,
+    rater: Hashable,
 ) -> Table | dict[Any, Table]:
     notes = list(frame.attrs.get("notes", ()))
     entries = _without_total(frame, layout.entries(frame, notes), notes)
@@ -689,7 +708,8 @@ def _tables(
     mentioned = set(frame) if log else {*arm, *by, *pool, *layout.columns}
     others = frame.loc[:, [name not in mentioned for name in frame]]
     sampled = sampling.reader(frame, needed, layout.notation)
-    rows = _Rows(frame, layout, arm, keys, names, others, notes, sampled, log)
+    raters = None if rater is None else as_names(frame[rater])
+    rows = _Rows(frame, layout, arm, keys, names, others, notes, sampled, log, raters)
     if not by:
         return rows.table(entries)
     codes, groups = as_keys(frame, by, needed, "names no group, but the row has data")

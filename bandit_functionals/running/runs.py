@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['entropy', 'stream', 'pooled', 'Run', 'estimates']
 
-# %% ../../nbs/running/01_runs.ipynb #f328644a
+# %% ../../nbs/running/01_runs.ipynb #7fc707ae
 import hashlib
 from copy import deepcopy
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from ..core.policies import Estimator, Policy, Request, State
 from ..core.results import Estimate, Finding
 from ..core.summaries import LONGEST_STEP, Ledger, Summary, log_step
 from ..core.tasks import Limits
+from ..intervals.by_arm import EachArm
 from .identity import same_items
 
 # %% ../../nbs/running/01_runs.ipynb #5f9395c3
@@ -273,7 +275,7 @@ class Run:
             write()
             raise
 
-# %% ../../nbs/running/01_runs.ipynb #48d03ad0
+# %% ../../nbs/running/01_runs.ipynb #fc600e74
 def estimates(
     run: Run, policy: Estimator, method: str, findings: list[Finding] | None = None
 ) -> list[Estimate]:
@@ -304,6 +306,7 @@ def estimates(
                 else found.within(task.eps)
             ),
             summary=ledger,
+            each_arm=partial(EachArm.of_run, ledger, run.arms, task.assume),
             arms=run.arms,
             failed=run.failed,
             run=run,

@@ -35,8 +35,8 @@ def find_r() -> Path | None:
     return None
 
 
-def fit_in_r(rscript: Path, tables: list[Table]) -> pd.DataFrame:
-    """Both packages' fitted distributions, for each table."""
+def fit_in_r(rscript: Path, tables: list[Table], script: str = "table_peers.R") -> pd.DataFrame:
+    """What the script makes of each table; by default, both packages' fitted distributions."""
     frames = []
     for number, table in enumerate(tables):
         se = table.se
@@ -49,7 +49,7 @@ def fit_in_r(rscript: Path, tables: list[Table]) -> pd.DataFrame:
         given, fits = Path(folder, "tables.csv"), Path(folder, "fits.csv")
         columns = ["run", "mean", "se", "successes", "trials"]
         pd.concat(frames).reindex(columns=columns).to_csv(given, index=False)
-        subprocess.run([rscript, ROOT / "benchmarks" / "table_peers.R", given, fits], check=True)
+        subprocess.run([rscript, ROOT / "benchmarks" / script, given, fits], check=True)
         return pd.read_csv(fits)
 
 
