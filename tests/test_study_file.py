@@ -58,7 +58,6 @@ def files(folder):
 
 def test_200_kills_lose_no_acknowledged_tell(tmp_path):
     def writer(study, pipe):
-        pipe.send(())
         while True:
             for part in study.ask()["ticket"].to_numpy().reshape(-1, 10):
                 study.tell(part, value_of(part))
@@ -71,7 +70,7 @@ def test_200_kills_lose_no_acknowledged_tell(tmp_path):
             first = study.ask()["ticket"][0]
         ours, theirs = fork.Pipe(duplex=False)
         child = started(writer, study, theirs)
-        ours.recv()
+        assert ours.poll(60)  # the delay counts from the first tell, however slow the machine
         time.sleep(delay)
         child.kill()
         child.join()
