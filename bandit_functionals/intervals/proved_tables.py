@@ -19,7 +19,7 @@ from .claims import check_provable, cuts_for
 from .guess import Guess
 from .lattice import BROADEST, Coins, Rule
 
-# %% ../../nbs/intervals/45_proved_tables.ipynb #ec575627
+# %% ../../nbs/intervals/45_proved_tables.ipynb #4a7e292b
 def proved_limits(
     table: Table, size: float, functional: Functional, confidence: float
 ) -> tuple[float, float] | None:
@@ -29,6 +29,7 @@ def proved_limits(
         size in (n, math.inf)
         and table.cluster is None
         and table.weight is None
+        and table.ratings is None
         and table.summary.boolean
     )
     if (
