@@ -35,6 +35,7 @@ website:
           - { section: Where the paper's bounds give way, contents: ["theory/1[0-3]*"] }
           - { section: Completing the table, contents: ["theory/1[4-9]*"] }
           - { section: Labelling every arm, contents: [theory/3*] }
+          - { section: Proof in practice, contents: [theory/2*] }
           - { section: Appendices, contents: [theory/4*] }
       - section: How the intervals work
         contents:
@@ -42,6 +43,7 @@ website:
           - { section: The model, contents: ["model/[01]*"] }
           - { section: Intervals from the likelihood, contents: ["intervals/0[1-9]*", intervals/1*] }
           - { section: Intervals from the ladder, contents: [intervals/2*] }
+          - { section: Intervals from bets, contents: [intervals/4*] }
           - { section: Recorded tables, contents: [analysis/*] }
       - section: How the pulls are chosen
         contents:
@@ -51,6 +53,7 @@ website:
           - { section: The ladder's working model, contents: [model/2*] }
           - { section: Maximum and minimum, contents: [policies/3*] }
           - { section: Finite pools, contents: [policies/4*] }
+          - { section: The certified method, contents: [policies/5*] }
       - { section: Thresholding, contents: [thresholding/*] }
       - section: Internals
         contents:

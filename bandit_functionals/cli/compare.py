@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/cli/04_compare.ipynb #53ce090a
+# %% ../../nbs/cli/04_compare.ipynb #dcf00904
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,7 @@ from bandit_functionals.cli.common import (
     report_option,
     shape_option,
 )
+from .gates import gate_options
 from .tables import report_groups, table_options, target_option
 from ..core.reports import joined
 from ..core.results import Shown
@@ -110,7 +111,7 @@ def _save(lists: list[tuple[Any, _Listed]], output: Path) -> None:
     frame = pd.concat(frames).round(6)
     write_csv(frame.drop(columns="group") if lists[0][0] is None else frame, output)
 
-# %% ../../nbs/cli/04_compare.ipynb #c3e9b6c1
+# %% ../../nbs/cli/04_compare.ipynb #c167eeea
 @click.command(
     cls=Subcommand,
     epilog="""\b
@@ -137,6 +138,7 @@ Examples:
 @json_option
 @plot_option
 @report_option
+@gate_options
 def compare(
     tables: "dict[Any, Table]",
     others: tuple[Path, ...],
@@ -152,7 +154,7 @@ def compare(
     as_json: bool,
     plot: Path | None,
     report: Path | None,
-) -> None:
+) -> list[Any]:
     """Compare systems on the same arms, or rank several.
 
     Give a FILE for each system, or one FILE and --by with the column of systems. Each answer is
@@ -202,4 +204,6 @@ def compare(
             [(g, r) for g, found in results.items() for r in found if isinstance(r, _Listed)],
             output,
         )
-    report_groups({group: group for group in results}, results.__getitem__, as_json, plot, report)
+    return report_groups(
+        {group: group for group in results}, results.__getitem__, as_json, plot, report
+    )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['study', 'new', 'extend', 'ask', 'tell', 'close_round', 'retract', 'give_up', 'status', 'export']
 
-# %% ../../nbs/cli/10_study.ipynb #ee9c5250
+# %% ../../nbs/cli/10_study.ipynb #1b0c3336
 import glob
 import os
 from dataclasses import fields
@@ -31,13 +31,14 @@ from bandit_functionals.cli.common import (
     save_plots,
     shape_option,
 )
+from .gates import gate_options, unless_open
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from bandit_functionals.running.study import Study
 
-# %% ../../nbs/cli/10_study.ipynb #5fde5702
+# %% ../../nbs/cli/10_study.ipynb #270e9286
 _study_argument = click.argument("path", metavar="STUDY", type=INPUT_FILE)
 _out_option = click.option(
     "--out", "--output", "-o", type=OUTPUT_FILE, help="Write here, and do not print."
@@ -45,6 +46,7 @@ _out_option = click.option(
 _DIALECT = {name: READING[name] for name in ("rows", "sheet", "delimiter", "quotes", "encoding")}
 _TERMS = {
     "eps": "Finish when the interval lies within this distance of the value.",
+    "against": "Finish as soon as the interval is clear of this value. It is then certified.",
     "budget": "The most pulls, over the whole study.",
     "max-rounds": "The most batches to wait for.",
     "max-arms": "The most arms to pull.",
@@ -103,7 +105,7 @@ def study() -> None:
     bandit-functionals study status run.db
     """
 
-# %% ../../nbs/cli/10_study.ipynb #57200a08
+# %% ../../nbs/cli/10_study.ipynb #ff3c0d55
 @study.command()
 @click.argument("path", metavar="STUDY", type=click.Path(path_type=Path))
 @partial(functional_options, required=False)
@@ -136,7 +138,9 @@ def study() -> None:
 @click.option(
     "--bounds", type=(float, float), metavar="LOW HIGH", help="Every value lies in this range."
 )
-@click.option("--method", default="auto", show_default=True, help="auto, uniform or elimination.")
+@click.option(
+    "--method", default="auto", show_default=True, help="auto, certified, uniform or elimination."
+)
 @shape_option
 @click.option("--assume", multiple=True, metavar="NAME=N,...", help="Constants, such as sigma=1.")
 @click.option("--seed", "rng", type=click.IntRange(0), help="Makes the study repeatable.")
@@ -309,19 +313,20 @@ def give_up(path: Path, arms: tuple[str, ...]) -> None:
     opened.give_up(find_arms(opened, list(arms)))
     click.echo(opened.status())
 
-# %% ../../nbs/cli/10_study.ipynb #b7015db2
+# %% ../../nbs/cli/10_study.ipynb #5d4a82d5
 @study.command()
 @_study_argument
 @json_option
 @plot_option
 @click.option("--table", type=OUTPUT_FILE, help="Save each arm's estimate, or label, as CSV.")
 @click.option("--threshold", type=float, help="Add each arm's chance of lying above this.")
+@gate_options
 def status(
     path: Path, as_json: bool, plot: Path | None, table: Path | None, threshold: float | None
-) -> None:
+) -> list[Any]:
     """Show how far the study has come, and its result so far.
 
-    The interval does not hold if you stop because it looks good.
+    The interval does not hold if you stop because it looks good, unless it is certified.
     """
     opened = _open(path)
     stage, found = opened.status(), opened.result()
@@ -342,6 +347,7 @@ def status(
         echo_json([result.to_dict() | {"study": stage.to_dict()} for result in results])
     else:
         click.echo("\n\n".join(map(repr, [stage, *results])))
+    return unless_open(results, stage.finished)
 
 
 @study.command()

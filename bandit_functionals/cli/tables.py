@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['target_option', 'table_options', 'report_groups', 'analyze', 'plan']
 
-# %% ../../nbs/cli/02_tables.ipynb #a57edbfe
+# %% ../../nbs/cli/02_tables.ipynb #767a1f1c
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from pathlib import Path
@@ -31,6 +31,7 @@ from bandit_functionals.cli.common import (
     save_plots,
     shape_option,
 )
+from .gates import gate_options
 
 if TYPE_CHECKING:
     from bandit_functionals.core.functionals import Functional
@@ -122,14 +123,14 @@ def table_options(command: Command) -> Command:
 
     return click.argument("file", type=INPUT_FILE)(add_options(_OPTIONS, run))
 
-# %% ../../nbs/cli/02_tables.ipynb #fb05849a
+# %% ../../nbs/cli/02_tables.ipynb #f03c1c3c
 def report_groups(
     tables: "dict[str | None, Table]",
     answer: "Callable[[Table], Sequence[Any]]",
     as_json: bool,
     plot: Path | None,
     report: Path | None = None,
-) -> None:
+) -> list[Any]:
     """Print the results that `answer` gives for each table, and perhaps plot or report them."""
     from bandit_functionals.core import reports
 
@@ -150,6 +151,7 @@ def report_groups(
         echo_json([each.to_dict() for each in found], listed=grouped)
     else:
         click.echo("\n\n".join(f"[{joined(e.group)}]\n" * grouped + repr(e.result) for e in found))
+    return [each.result for each in found]
 
 
 target_option = click.option(
@@ -159,7 +161,7 @@ target_option = click.option(
     help="A population that the arms were drawn from (the default), or just these items.",
 )
 
-# %% ../../nbs/cli/02_tables.ipynb #a5073c3e
+# %% ../../nbs/cli/02_tables.ipynb #a828bb62
 @click.command(
     cls=Subcommand,
     epilog="""\b
@@ -182,6 +184,7 @@ Examples:
 @json_option
 @plot_option
 @report_option
+@gate_options
 def analyze(
     tables: "dict[str | None, Table]",
     functionals: "list[Functional]",
@@ -191,7 +194,7 @@ def analyze(
     as_json: bool,
     plot: Path | None,
     report: Path | None,
-) -> None:
+) -> list[Any]:
     """Estimate from the observations in a file.
 
     FILE is CSV, TSV, JSON, JSON Lines, Parquet or xlsx, and may be gzipped. A log of
@@ -201,7 +204,7 @@ def analyze(
     from bandit_functionals.core.tasks import Assumptions
 
     assume = Assumptions(shape=shape)
-    report_groups(
+    return report_groups(
         tables,
         lambda table: fit(table, target, assume).estimate(functionals, confidence),
         as_json,

@@ -93,7 +93,7 @@ class Policy(ABC, Generic[Report]):
     def vet(self, pulls: Summary) -> None:
         """Raise ValueError if these pulls are not of a kind that the policy can use."""
 
-# %% ../../nbs/core/07_policies.ipynb #cbbb011e
+# %% ../../nbs/core/07_policies.ipynb #f497b476
 class Estimator(Policy[list[Finding]]):
     """A policy that estimates the functionals of a task."""
 
@@ -104,6 +104,8 @@ class Estimator(Policy[list[Finding]]):
     def vet(self, pulls: Summary) -> None:
         check_scale(pulls.low, pulls.high, whole=False)
         self.task.assume.check_bounds(pulls)
+        for functional in self.task.functionals:
+            functional.vet(pulls)
 
     def findings(self, state: State, ledger: Ledger) -> list[Finding]:
         """The report, cut down to the values that are possible at all."""

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-# %% ../../nbs/core/06_results.ipynb #76992471
+# %% ../../nbs/core/06_results.ipynb #2d143c48
 Shape: TypeAlias = Literal["smooth", "any"] | None
 SHAPES = {"default": "smooth apart from lumps", "smooth": "smooth", "any": "any"}
 
@@ -66,6 +66,12 @@ class Finding:
         """Whether the interval lies within `eps` of the value, rounding aside."""
         slack = eps * (1 + 1e-9) + 2 * math.ulp(self.value)
         return bool(self.value - self.low <= slack and self.high - self.value <= slack)
+
+    def side_of(self, value: float | None) -> Literal["above", "below"] | None:
+        """Where the whole interval lies, if it is clear of `value`."""
+        if value is None or self.low <= value <= self.high:
+            return None
+        return "above" if self.low > value else "below"
 
 # %% ../../nbs/core/06_results.ipynb #9c157fa5
 def json_numbers(**numbers: float | None) -> dict[str, float | None]:
@@ -121,7 +127,7 @@ class Shown:
         heading, *rest = self.rows()
         return f"<table>{line('th', heading)}{''.join(line('td', row) for row in rest)}</table>"
 
-# %% ../../nbs/core/06_results.ipynb #bd76bad5
+# %% ../../nbs/core/06_results.ipynb #0d21cd0c
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Estimate(Shown, Finding):
     """The estimate of one functional, with its interval and its bill.
@@ -142,8 +148,8 @@ class Estimate(Shown, Finding):
     pulls, n_arms
         The bill, over the whole run.
     converged
-        Whether the run reached `eps` or, with only a budget, ran to its end.
-    functional, confidence, method
+        Whether the run reached `eps` or a verdict or, with only a budget, ran to its end.
+    functional, confidence, method, against
         What was asked.
     arms
         The arms drawn, or a pool's items; None if they are known only by number.
@@ -157,6 +163,7 @@ class Estimate(Shown, Finding):
     pulls: int
     n_arms: int
     converged: bool
+    against: float | None = None
     summary: Summary = field(compare=False)
     arms: Arms | None = field(default=None, compare=False)
     each_arm: Callable[[], Any] | None = field(default=None, compare=False)  # for `by_arm`
@@ -174,6 +181,11 @@ class Estimate(Shown, Finding):
         """The arms that the run stopped asking for, because they gave no answer."""
         lost = getattr(self.summary, "lost", np.zeros(0, int))
         return list((lost if self.arms is None else self.arms[lost]).tolist())
+
+    @property
+    def verdict(self) -> Literal["above", "below"] | None:
+        """On which side of `against` the value is proved to lie; None if that is undecided."""
+        return self.side_of(self.against)
 
     @property
     def best_arm(self) -> Any:
@@ -224,6 +236,8 @@ class Estimate(Shown, Finding):
             rows.append(("failed calls", f"{self.failed:,}"))
         if lost := self.given_up:
             rows.append(("given up", f"{len(lost):,}: {_Brief().repr(lost)[1:-1]}"))
+        if self.against is not None:
+            rows.insert(2, ("verdict", f"{self.verdict or 'not clear of'} {self.against:g}"))
         if self.shape:
             rows.append(("shape", SHAPES[self.shape]))
         if self.shape != "any" and self.shape_free:
@@ -254,6 +268,7 @@ class Estimate(Shown, Finding):
             "failed": self.failed,
             "n_given_up": len(self.given_up),
             "converged": self.converged,
+            **({} if self.against is None else {"against": self.against, "verdict": self.verdict}),
             "best_index": self.best_index,
             "notes": list(self.notes),
         }

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['with_sigma', 'Inference']
 
-# %% ../../nbs/intervals/11_inference.ipynb #88aefbe6
+# %% ../../nbs/intervals/11_inference.ipynb #0884270a
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -21,6 +21,7 @@ from .families import is_free
 from .limits import Limits
 from .mean import plain_mean
 from .moments import by_moments
+from .proved_tables import proved_limits
 from .raters import for_the_crowd
 from .sampling import Sampling
 from ..model.choice import candidates
@@ -36,7 +37,7 @@ def with_sigma(table: Table, sigma: float | None) -> Table:
     known = Table.from_estimates(table.mean, sigma / np.sqrt(table.count), table.arms)
     return replace(table, summary=known.summary, se=known.se, levels=None, tally=None, values=None)
 
-# %% ../../nbs/intervals/11_inference.ipynb #f73ef6bf
+# %% ../../nbs/intervals/11_inference.ipynb #ca9b2f0b
 @dataclass(frozen=True, eq=False)
 class Inference:
     """What a table says of the `size` arms of which its own are a random part."""
@@ -170,4 +171,8 @@ class Inference:
         self, functional: Functional, confidence: float, found: Finding
     ) -> tuple[float, float]:
         free = found if found.shape == "any" else self.finding(functional, confidence, "any")
-        return min(free.low, found.low), max(free.high, found.high)
+        low, high = free.low, free.high
+        proved = proved_limits(self.table, self.size, functional, confidence)
+        if proved and proved[1] - proved[0] < high - low:
+            low, high = proved
+        return min(low, found.low), max(high, found.high)

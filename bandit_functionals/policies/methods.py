@@ -5,11 +5,19 @@
 # %% auto #0
 __all__ = ['POLICIES', 'Method', 'Row', 'make_policy']
 
-# %% ../../nbs/policies/01_methods.ipynb #2cfad850
+# %% ../../nbs/policies/01_methods.ipynb #cb70aa9b
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-from ..core.functionals import Extreme, Functional, Payoff, Ranks, is_mean
+from bandit_functionals.core.functionals import (
+    Extreme,
+    Functional,
+    Payoff,
+    Ranks,
+    Spread,
+    Tries,
+    is_mean,
+)
 from ..core.policies import Estimator
 from ..core.tasks import Task
 from .average import Average
@@ -17,17 +25,22 @@ from .certified import Certified
 from .certified_mean import CertifiedMean
 from .elimination import Elimination
 from .extremes import Halving
+from .moments import Moments
 from .multilevel import Multilevel
 from .pools import PoolSampler
 from .uniform import Uniform
 
-# %% ../../nbs/policies/01_methods.ipynb #c896198c
+# %% ../../nbs/policies/01_methods.ipynb #73719810
 def _plain(functional: Functional) -> bool:
     return isinstance(functional, Ranks) and functional.is_plain
 
 
 def _extreme(functional: Functional) -> bool:
     return isinstance(functional, Extreme)
+
+
+def _polynomial(functional: Functional) -> bool:
+    return is_mean(functional) or isinstance(functional, Tries | Spread)
 
 
 def _interior(functional: Functional) -> bool:
@@ -43,6 +56,7 @@ class Row(NamedTuple):
 
 POLICIES = (
     Row("auto", False, is_mean, Average),
+    Row("auto", False, _polynomial, Moments),
     Row("auto", False, _interior, Multilevel),
     Row("auto", False, _extreme, Halving),
     Row("auto", True, lambda functional: True, PoolSampler),
@@ -54,7 +68,7 @@ POLICIES = (
     Row("elimination", False, _plain, Elimination),
 )
 
-# %% ../../nbs/policies/01_methods.ipynb #d2aaa7af
+# %% ../../nbs/policies/01_methods.ipynb #3d2f73ae
 Method: TypeAlias = str | Callable[[Task], Estimator]
 
 
@@ -85,7 +99,8 @@ def make_policy(method: Method, task: Task) -> Estimator:
                 f"method={method!r} cannot estimate {functional!r}{' of a Pool' * pool}; "
                 "use method='auto' with a Payoff, Ranks or Extreme functional"
             )
+    apart = "extreme" if any(map(_extreme, task.functionals)) else "spread"
     raise ValueError(
-        f"{list(task.functionals)} cannot share their pulls, since a search for an extreme "
-        "ignores the rest of the population; estimate the extreme in a call of its own"
+        f"{list(task.functionals)} cannot share their pulls, since the {apart} needs pulls of "
+        f"another kind; estimate the {apart} in a call of its own"
     )

@@ -85,7 +85,7 @@ class _LastRows(Summary):
 
     ledger: Ledger
 
-# %% ../../nbs/running/01_runs.ipynb #ad2177d3
+# %% ../../nbs/running/01_runs.ipynb #513c45b4
 @dataclass
 class Run:
     """Everything needed to carry a run on."""
@@ -197,13 +197,16 @@ class Run:
         """In the round in progress, the pulls of every so-manyth arm are logged; 0 for none."""
         wanted = 0 if self.request is None else int(self.request.count.sum())
         step = log_step(self.ledger.pulls + wanted)
+        if self.state.get("single_pulls"):  # the policy will read each of them
+            return 1
         return step if step <= LONGEST_STEP else 0
 
     def log(self, rows: Ints, count: Ints, values: Floats | None, step: int) -> None:
         """Log the `values` of those of these rows of the request whose arms are due."""
         if values is not None and self.request is not None:
             arms = self.request.arms[rows]
-            self.ledger.log.append((arms.repeat(count * (arms % step == 0)), values))
+            due = len(values) == count.sum() or arms % (step or 1) == 0
+            self.ledger.log.append((arms.repeat(count * due), values))
 
     def advance(self, policy: Policy[Any]) -> Request | None:
         """The request that awaits pulls, after stepping the policy if the last is answered."""
@@ -226,7 +229,8 @@ class Run:
         self._close_round()
         answer = Summary.empty(0 if request is None else len(request.arms))
         vars(self).update(changes, request=request, answer=answer, finished=request is None)
-        if self.ledger.log and not self.log_step:
+        read = self.state.get("single_pulls") and log_step(self.ledger.pulls) > 1
+        if self.ledger.log and (read or not self.log_step):
             self.ledger.log = []
 
     def breach(self, limits: Limits, request: Request) -> str | None:
@@ -275,7 +279,7 @@ class Run:
             write()
             raise
 
-# %% ../../nbs/running/01_runs.ipynb #fc600e74
+# %% ../../nbs/running/01_runs.ipynb #aeda9cdd
 def estimates(
     run: Run, policy: Estimator, method: str, findings: list[Finding] | None = None
 ) -> list[Estimate]:
@@ -302,9 +306,10 @@ def estimates(
             n_arms=int(np.count_nonzero(ledger.count)),
             converged=(
                 run.finished and not np.isnan(found.value)
-                if task.eps is None
-                else found.within(task.eps)
+                if task.eps is None and task.against is None
+                else task.settled(found)
             ),
+            against=task.against,
             summary=ledger,
             each_arm=partial(EachArm.of_run, ledger, run.arms, task.assume),
             arms=run.arms,

@@ -155,7 +155,7 @@ def _policy_for(question: Question, pool_size: int | None, most: int | None) -> 
         question = replace(question, limits=replace(question.limits, max_pulls_per_arm=most))
     return question.policy(pool_size)
 
-# %% ../../nbs/running/15_study.ipynb #449bb97b
+# %% ../../nbs/running/15_study.ipynb #67d9b1b5
 class Study:
     """A run whose pulls are made elsewhere, kept in one file. Use `create` or `open`."""
 
@@ -183,6 +183,7 @@ class Study:
         *,
         items: Any = None,
         raters: Any = None,
+        against: float | None = None,
         arm_cost: float = 0.0,
         max_arms: int | None = None,
         max_pulls_per_arm: int | None = None,
@@ -214,7 +215,10 @@ class Study:
             max_rounds=max_rounds,
         )
         known = Assumptions() if assume is None else assume
-        question, store = Question(functional, limits, eps, confidence, method, known), Store(path)
+        question, store = (
+            Question(functional, limits, eps, confidence, method, known, against),
+            Store(path),
+        )
         items, described = _as_described(items)
         run = Run.start(rng, None if items is None else _as_items(items))
         names = [] if raters is None else as_raters(raters)
@@ -356,17 +360,25 @@ class Study:
             self._move_on()
 
     def extend(self, **terms: Any) -> None:
-        """Carry on under new terms: `eps`, or any limit such as `budget`. None lifts one.
+        """Carry on under new terms: `eps`, `against`, or a limit such as `budget`. None lifts one.
 
         Limits count the whole study, so give the new totals. Terms not named stay as they are.
         """
-        names = ["eps", *(each.name for each in fields(Limits) if each.name != "arm_cost")]
+        names = [
+            "eps",
+            "against",
+            *(each.name for each in fields(Limits) if each.name != "arm_cost"),
+        ]
         if not terms or not set(terms) <= set(names):
             raise TypeError(f"extend takes one or more of {', '.join(names)}; got {list(terms)}")
         with self._current(write=True, tickets=True) as history:
             old = self._question
-            eps = terms.pop("eps", old.eps)
-            question = replace(old, eps=eps, limits=Limits(**asdict(old.limits) | terms))
+            eps, against = terms.pop("eps", old.eps), terms.pop("against", old.against)
+            if against is not None and old.method != "certified":
+                raise ValueError("against needs a study that was created with method='certified'")
+            question = replace(
+                old, eps=eps, against=against, limits=Limits(**asdict(old.limits) | terms)
+            )
             policy = _policy_for(question, history.start["pool_size"], history.most)
             run = history.run(policy).resumed()
             run.check(question.policy(history.start["pool_size"]))
@@ -387,7 +399,8 @@ class Study:
         """What `estimate` or `classify` would return now. It can be asked for at any stage.
 
         The interval holds for a stage fixed in advance, and for the end. It does not hold if you
-        stop because the answer looks good; give `eps` and let the study stop itself.
+        stop because the answer looks good; give `eps` and let the study stop itself, or use
+        the method "certified", whose interval holds at every look.
         """
         with self._current() as history:
             run, policy = self._preview(), self._policy
