@@ -2310,8 +2310,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                    'bandit_functionals/policies/proved.py'),
                                                     'bandit_functionals.policies.proved.Proved.__init__': ( 'policies/proved.html#proved.__init__',
                                                                                                             'bandit_functionals/policies/proved.py'),
-                                                    'bandit_functionals.policies.proved.Proved._standing': ( 'policies/proved.html#proved._standing',
-                                                                                                             'bandit_functionals/policies/proved.py'),
                                                     'bandit_functionals.policies.proved.Proved.arms_left': ( 'policies/proved.html#proved.arms_left',
                                                                                                              'bandit_functionals/policies/proved.py'),
                                                     'bandit_functionals.policies.proved.Proved.depth_left': ( 'policies/proved.html#proved.depth_left',

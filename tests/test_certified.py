@@ -16,7 +16,6 @@ from bandit_functionals.intervals.certificate import best_bets, certify
 from bandit_functionals.intervals.claims import claims
 from bandit_functionals.intervals.guess import LEVELS, Guess
 from bandit_functionals.intervals.lattice import Coins, Gauss, Rule
-from bandit_functionals.policies.methods import make_policy
 from bandit_functionals.running import runs
 from benchmarks.certified_problems import HARD, ever_misses
 from benchmarks.harness import most_misses, repeat
@@ -105,7 +104,7 @@ def test_against_stops_early_on_the_right_side():
     assert (below.verdict, above.verdict, below.method) == ("below", "above", "certified")
     assert below.converged and below.pulls < 2000 and below.to_dict()["verdict"] == "below"
     close = bf.estimate(coins(RATES), SHARE, budget=1000, against=SHARE.of(RATES), rng=0)
-    assert close.verdict is None and not close.converged and "not clear of" in repr(close)
+    assert close.verdict is None and not close.converged and "not proved clear of" in repr(close)
 
 
 def test_several_functionals_reach_eps_together():
@@ -197,14 +196,6 @@ def test_arms_given_up_count_against_every_claim(tmp_path):
         study.tell(batch["ticket"], rng.binomial(1, RATES[batch["arm"]]))
     found = study.result()
     assert SHARE.of(RATES) <= found.high < 0.6
-
-
-def test_the_proof_starts_afresh_if_pulls_are_taken_back():
-    run = certified(coins(RATES), SHARE, budget=2000).run
-    policy = make_policy("certified", bf.Task((SHARE,), eps=0.01, pool_size=len(RATES)))
-    assert policy.report(run.state, run.ledger)[0].high < 1
-    run.ledger.pulls -= 1
-    assert policy.report(run.state, run.ledger)[0].high == 1
 
 
 def command(line):

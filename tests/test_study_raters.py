@@ -219,3 +219,29 @@ def test_the_commands_do_the_whole_job():
     assert json.loads(run("study status run.db --json --table top.csv"))["n_above"] == 3
     top = pd.read_csv("top.csv")
     assert top["label"].sum() == 3 and (top["rank_low"][top["label"]] <= 3).all()
+
+
+def certified(path, raters=False):
+    """A certified study of rates of 0.8, run to its end."""
+    study = bf.Study.create(path, bf.Mean(), budget=20_000, against=0.5, rng=0)
+    rng = np.random.default_rng(0)
+    while len(batch := study.ask()):
+        who = {"rater": rng.integers(30, size=len(batch))} if raters else None
+        study.tell(batch["ticket"], rng.random(len(batch)) < 0.8, who)
+    return study
+
+
+def test_a_retraction_voids_a_proof(tmp_path):
+    study = certified(tmp_path / "a.db")
+    assert study.result().verdict == "above"
+    study.retract(study.observations()["ticket"][:1])
+    for found in study.result(), bf.Study.open(study.path).result():
+        assert (found.verdict, found.low, found.high) == (None, 0, 1)
+    while len(batch := study.ask()):
+        study.tell(batch["ticket"], np.ones(len(batch), bool))
+    assert (study.result().verdict, study.result().guarantee) == ("above", "finite-sample")
+
+
+def test_raters_leave_no_proof(tmp_path):
+    found = certified(tmp_path / "a.db", raters=True).result()
+    assert found.low > 0.5 and (found.verdict, found.guarantee) == (None, "large-sample")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STATUS', 'judge', 'enforce', 'gate_options', 'unless_open']
 
-# %% ../../nbs/cli/03_gates.ipynb #095f2d39
+# %% ../../nbs/cli/03_gates.ipynb #06583aca
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ import click
 
 from .common import Command
 from ..core.checks import check_number
-from ..core.results import Estimate, Finding, round_alike
+from ..core.results import Estimate, Finding, Guarantee, round_alike
 
 # %% ../../nbs/cli/03_gates.ipynb #ab53cbeb
 STATUS = {"refuted": 1, "undecided": 3, "shown": 0}  # the first that any result has is the gate's
@@ -28,7 +28,7 @@ def judge(found: Finding, least: float, most: float) -> str:
         return "refuted"
     return "shown" if least <= found.low and found.high <= most else "undecided"
 
-# %% ../../nbs/cli/03_gates.ipynb #c51e3a48
+# %% ../../nbs/cli/03_gates.ipynb #fa89c6f7
 def enforce(results: Sequence[Any], least: float, most: float) -> int:
     """Say how each estimate among `results` fares, and return the exit status."""
     if not (estimates := [each for each in results if isinstance(each, Estimate)]):
@@ -72,7 +72,9 @@ def unless_open(results: Sequence[Any], finished: bool) -> list[Any]:
     """A study's results, for a gate. Until it is finished only a certified interval counts."""
     return [
         replace(each, low=-math.inf, high=math.inf)
-        if isinstance(each, Estimate) and not finished and each.method != "certified"
+        if isinstance(each, Estimate)
+        and not finished
+        and (each.method, each.guarantee) != ("certified", Guarantee.FINITE_SAMPLE)
         else each
         for each in results
     ]

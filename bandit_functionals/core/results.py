@@ -127,7 +127,7 @@ class Shown:
         heading, *rest = self.rows()
         return f"<table>{line('th', heading)}{''.join(line('td', row) for row in rest)}</table>"
 
-# %% ../../nbs/core/06_results.ipynb #0d21cd0c
+# %% ../../nbs/core/06_results.ipynb #b677dc42
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Estimate(Shown, Finding):
     """The estimate of one functional, with its interval and its bill.
@@ -185,7 +185,7 @@ class Estimate(Shown, Finding):
     @property
     def verdict(self) -> Literal["above", "below"] | None:
         """On which side of `against` the value is proved to lie; None if that is undecided."""
-        return self.side_of(self.against)
+        return self.side_of(self.against) if self.guarantee is Guarantee.FINITE_SAMPLE else None
 
     @property
     def best_arm(self) -> Any:
@@ -237,7 +237,7 @@ class Estimate(Shown, Finding):
         if lost := self.given_up:
             rows.append(("given up", f"{len(lost):,}: {_Brief().repr(lost)[1:-1]}"))
         if self.against is not None:
-            rows.insert(2, ("verdict", f"{self.verdict or 'not clear of'} {self.against:g}"))
+            rows.insert(2, ("verdict", f"{self.verdict or 'not proved clear of'} {self.against:g}"))
         if self.shape:
             rows.append(("shape", SHAPES[self.shape]))
         if self.shape != "any" and self.shape_free:

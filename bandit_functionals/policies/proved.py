@@ -58,7 +58,7 @@ def check_gaussian(earlier: Floats, pulls: Summary, sigma: float) -> Floats:
         "any bounded noise, or use method='auto'"
     )
 
-# %% ../../nbs/policies/50_proved.ipynb #165452ee
+# %% ../../nbs/policies/50_proved.ipynb #7ebbf34e
 class Proved(Estimator):
     """An estimator whose limits, kept in `state["limits"]`, hold at every look."""
 
@@ -95,18 +95,12 @@ class Proved(Estimator):
             "limits": np.full((n, 2), -np.inf),
             "history": [],
             "stalled": False,
-            "pulls": 0,
         }
-
-    def _standing(self, state: State, pulls: int) -> State:
-        """The state, unless pulls that it rests on have been taken back."""
-        return state if state and state["pulls"] <= pulls else self.start()
 
     def step(
         self, state: State, ledger: Ledger, answer: Summary, rng: Generator
     ) -> tuple[State, Request | None]:
-        state = self._standing(state, ledger.pulls - int(answer.count.sum()))
-        return self.move(state | {"pulls": ledger.pulls}, ledger, answer, rng)
+        return self.move(state or self.start(), ledger, answer, rng)
 
     @abstractmethod
     def move(
@@ -115,7 +109,7 @@ class Proved(Estimator):
         """As `step`, with a state that has been started."""
 
     def report(self, state: State, ledger: Ledger) -> list[Finding]:
-        state, eps, findings = self._standing(state, ledger.pulls), self.task.eps, []
+        state, eps, findings = state or self.start(), self.task.eps, []
         notes = {
             "the interval has stopped narrowing; ties at a threshold, a gap at a quantile, "
             "or arms given up do that": state["stalled"],

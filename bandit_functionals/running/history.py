@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['write_start', 'write_numbering', 'write_step', 'plain_summary', 'Tickets', 'History']
 
-# %% ../../nbs/running/13_history.ipynb #c01a6e02
+# %% ../../nbs/running/13_history.ipynb #a597b831
 import math
 import secrets
 from dataclasses import replace
@@ -21,6 +21,7 @@ from ..core.policies import Estimator, Policy, Request
 from ..core.ratings import Ratings
 from ..core.results import Finding, Guarantee
 from ..core.summaries import Ledger, Summary
+from ..policies.proved import Proved
 from .runs import Run
 from .store import Mark, Store
 
@@ -174,7 +175,7 @@ class Tickets:
         waiting = self.first + np.flatnonzero(np.isnan(self.value[self.first : self.issued]))
         return waiting[~np.isin(self.arm[waiting], lost)]
 
-# %% ../../nbs/running/13_history.ipynb #faacf377
+# %% ../../nbs/running/13_history.ipynb #3089a3b5
 class History:
     """A run as its file tells it."""
 
@@ -186,6 +187,7 @@ class History:
         self._found: tuple[str, list[dict[str, Any]]] = "", []  # by whom, and what
         self._state, self._fresh, self._log_step = "", False, 1
         self.amended: set[str] = set()  # of "closed" and "retracted"
+        self._undone = False  # whether the state rests on values that have been retracted
         self.described: dict[str, list[Any]] = {}
         self.raters: list[Any] = []
         self.barred: set[str] = set()
@@ -235,7 +237,8 @@ class History:
         if self.start["use"] == "study" and not tickets.boolean and run.log_step:
             told = tickets.told()
             run.ledger.log = [(tickets.arm[told], tickets.value[told])]
-        return run if run.owner == policy.name else replace(run, state={})
+        stands = run.owner == policy.name and not (self._undone and isinstance(policy, Proved))
+        return run if stands else replace(run, state={})
 
     def inherited(self, run: Run, policy: Policy[Any]) -> list[Finding] | None:
         """What another policy had found, for as long as `policy` has found nothing."""
@@ -289,6 +292,7 @@ class History:
         findings: list[dict[str, Any]],
     ) -> None:
         self._settle()
+        self._undone = False
         asked = None if request is None else Request(**request)
         self._run.begin(asked, owner=policy, streams=streams)
         self._run.ledger.rounds, self._state, self._log_step = rounds, state, self._run.log_step
@@ -324,6 +328,7 @@ class History:
         self.tickets.add(self.tickets.arm[tickets[tickets >= self.tickets.first]])
         if (tickets < self.tickets.first).any():
             self.amended.add("retracted")
+            self._undone = True
             self._found, self._run.finished = ("", []), False
         self.barred |= {rater} if rater else set()
         self._fresh = True

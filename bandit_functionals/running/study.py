@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_PULLS', 'Status', 'Study']
 
-# %% ../../nbs/running/15_study.ipynb #e014cda1
+# %% ../../nbs/running/15_study.ipynb #eb2eb147
 import reprlib
 import threading
 from collections.abc import Iterator
@@ -26,8 +26,10 @@ from ..intervals.runs import RunInference
 from ..policies.average import Average
 from ..policies.extremes import Halving
 from ..policies.methods import Method
+from ..policies.moments import Moments
 from ..policies.planned import Planned
 from ..policies.pools import PoolSampler
+from ..policies.proved import Proved
 from ..policies.uniform import Uniform
 from .answers import as_answers, as_issued, check_order, news
 from .history import History, write_numbering, write_start, write_step
@@ -124,10 +126,10 @@ def _advance(run: Run, policy: Policy[Any]) -> None:
             "set a smaller budget, or use estimate(..., checkpoint=...), which keeps summaries"
         )
 
-# %% ../../nbs/running/15_study.ipynb #f6ef3320
+# %% ../../nbs/running/15_study.ipynb #abe23883
 _UNHARMED: dict[str, tuple[type, ...]] = {
-    "closed": (Average, Planned, Halving),
-    "retracted": (Average, Uniform),
+    "closed": (Average, Moments, Planned, Halving, Proved),
+    "retracted": (Average, Moments, Uniform, Proved),
     "rated": (),
 }
 
