@@ -150,7 +150,7 @@ class Products:
             pulls.append(side.shift(onto @ self.blend.T @ moved, x))
         return float(np.linalg.norm(pulls))
 
-# %% ../../nbs/model/31_joint.ipynb #f2fc7285
+# %% ../../nbs/model/31_joint.ipynb #27384181
 @dataclass(frozen=True)
 class ChangeGrid(Grid):
     """A grid for changes. Its last atom is at no change."""
@@ -158,8 +158,9 @@ class ChangeGrid(Grid):
     @classmethod
     def around(cls, axis: Axis, change: Floats, se: Floats) -> Self:
         grid = cls.of(axis, *moments(change, se, np.ones(len(change))), change, se)
-        within = grid.edges[0] < 0 < grid.edges[-1]
-        return replace(grid, atoms=np.append(grid.atoms, [0.0] * int(within)))
+        edges, within = grid.edges.copy(), grid.edges[0] < 0 < grid.edges[-1]
+        edges[1:-1] += 1e-4 * np.diff(edges).min()  # or an even grid would have a point at 0 too
+        return replace(grid, edges=edges, atoms=np.append(grid.atoms, [0.0] * int(within)))
 
     @cached_property
     def base(self) -> Floats:
