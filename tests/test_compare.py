@@ -133,7 +133,16 @@ def test_a_deep_baseline_serves_beside_a_shallow_candidate():
         [bf.Table.from_values(np.full((30, 3), 5)), bf.Table.from_values([[1, 3, 5]] * 30)],
         [bf.Table.from_estimates(np.linspace(0, 1, 30), 0.1), bf.Table.from_successes([2] * 30, 5)],
     ],
-    ids="one-arm all-flip all-pass one-try no-noise no-repeats one-rating mixed".split(),
+    ids=[
+        "one-arm",
+        "all-flip",
+        "all-pass",
+        "one-try",
+        "no-noise",
+        "no-repeats",
+        "one-rating",
+        "mixed",
+    ],
 )
 def test_thin_tables_give_ordered_intervals(tables):
     c = bf.compare(*tables)

@@ -96,3 +96,8 @@ def test_lists_are_saved_and_names_stay_text(tmp_path):
 )
 def test_bad_input_is_one_line(line, message):
     assert message in (text := run(line, status=2)) and text.count("\n") == 1
+
+
+def test_rows_are_not_paired_by_their_place():
+    done = CliRunner().invoke(main, "compare old.csv new.csv --successes passes --trials 20")
+    assert done.exit_code == 2 and "give --arm" in done.output

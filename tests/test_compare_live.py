@@ -119,6 +119,10 @@ def test_measurements_and_limits():
             "difference",
         ),
         (lambda: bf.estimate(bf.Paired(*[pool(AFTER)] * 2), FELL, budget=1), "each system"),
+        (
+            lambda: bf.analyze(bf.estimate(bf.Paired(*[pool(AFTER)] * 2), bf.Mean(), budget=99)),
+            "tables",
+        ),
         (lambda: bf.classify(bf.Paired(*[pool(AFTER)] * 2), budget=500), "regressed"),
     ],
 )

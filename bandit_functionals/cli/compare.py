@@ -37,9 +37,13 @@ if TYPE_CHECKING:
     from bandit_functionals.core.results import Shape
     from bandit_functionals.core.tables import Table, Target
 
-# %% ../../nbs/cli/04_compare.ipynb #755ad024
+# %% ../../nbs/cli/04_compare.ipynb #fcbbbec9
 def _systems(tables: "dict[Any, Table]", files: list[Path]) -> "dict[Any, dict[str, Table]]":
     """For each group, the table of each system. `tables` are those of the first file."""
+    read, given = table_options(lambda tables, **_: tables), click.get_current_context().params
+    first = next(iter(tables.values()))
+    if not given["arm"] and first.wording.arm == "arm" and first.arms.dtype.kind == "i":
+        raise ValueError("arms are paired by name; give --arm, with the column that names them")
     if len(files) == 1:
         if len(tables) < 2:
             raise ValueError("give two files, or --by with a column that names two or more systems")
@@ -49,7 +53,6 @@ def _systems(tables: "dict[Any, Table]", files: list[Path]) -> "dict[Any, dict[s
         names = [str(file) for file in files]
     if len(set(names)) < len(files):
         raise ValueError("a file is given twice; give each system's file once")
-    read, given = table_options(lambda tables, **_: tables), click.get_current_context().params
     each = [tables, *(read(**given | {"file": file}) for file in files[1:])]
     for name, groups in zip(names, each, strict=True):
         if odd := groups.keys() ^ tables.keys():

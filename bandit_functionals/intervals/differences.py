@@ -74,7 +74,7 @@ class Marginal:
         noise = np.clip(2 * (own - _reaches(find(half))), 0, own)
         return np.array([own - noise, noise, np.sqrt(reach**2 - own**2)])
 
-# %% ../../nbs/intervals/32_differences.ipynb #f15951c3
+# %% ../../nbs/intervals/32_differences.ipynb #88365d09
 def _payoff(functional: Functional, table: Table) -> tuple[Function, bool]:
     """What an arm adds to the functional, near the table's averages; and whether it jumps."""
     if isinstance(functional, Payoff):
@@ -107,7 +107,7 @@ def correlation(functional: Functional, tables: tuple[Table, Table]) -> float:
         unseen = max(unseen, jumps * float(np.ptp(paid) * sampling.weight @ sampling.weight) ** 2)
     if not 0 < (scale := math.sqrt(variances[0] * variances[1])) < math.inf:
         return 0.0
-    return float(max(min(errors[0] @ errors[1] / scale, 1) - unseen / scale, -1))
+    return max(min(float(errors[0] @ errors[1]) / scale, 1) - unseen / scale, -1)
 
 # %% ../../nbs/intervals/32_differences.ipynb #7e13308e
 def difference(changes: Changes, a: Marginal, b: Marginal) -> Finding:

@@ -114,7 +114,7 @@ class Smooth(Family):
         mode = find_mode(lumpy, first if start is None or len(start) != len(first) else start, 0.01)
         return Best(lumpy.mass(mode.u), mode.objective, mode.objective, mode.u)
 
-# %% ../../nbs/intervals/04_families.ipynb #bbbc51f0
+# %% ../../nbs/intervals/04_families.ipynb #e5b1800d
 MANY_PLACES = 300
 
 
@@ -128,7 +128,8 @@ class AnyShape(Family):
         """Masses that explain every row: even, or among very many places, on each row's best."""
         if (size := likelihood.shape[1]) < MANY_PLACES:
             return np.full(size, 1 / size)
-        return np.bincount(likelihood.argmax(axis=1), self.counts, size) / self.counts.sum()
+        shares = self.counts / self.counts.sum()
+        return np.bincount(likelihood.argmax(axis=1), shares, size).astype(float)
 
     def best(self, likelihood: Floats, start: Floats | None) -> Best:
         from scipy.optimize import nnls

@@ -167,7 +167,7 @@ class ChangeGrid(Grid):
         base = super().base
         return np.where(self.points == 0, base.max() + 2, base)
 
-# %% ../../nbs/model/31_joint.ipynb #54a4583c
+# %% ../../nbs/model/31_joint.ipynb #43e4aa22
 BANDS = 5
 
 
@@ -261,7 +261,7 @@ class Joint(Model):
 
     @cached_property
     def lumps(self) -> Floats:
-        return self.grid.atoms[self.grid.atoms == 0]
+        return np.zeros(int(0 in self.grid.atoms))
 
     def beside(self, cuts: Floats) -> Floats:
         return np.append(self.lumps, super().beside(cuts))

@@ -60,7 +60,7 @@ class Errors(NamedTuple):
             (share * borrowed).sum(axis=0),
         )
 
-# %% ../../nbs/model/30_sides.ipynb #2a50bcb7
+# %% ../../nbs/model/30_sides.ipynb #9bc38599
 def _likelihood(model: Model, x: Floats) -> Floats:
     logs, z = model.at(x), model.averages.z
     least = model.grid.width(z) / 2
@@ -78,7 +78,8 @@ class Side:
     @classmethod
     def candidates(cls, table: Table) -> list[Self]:
         """One side; or two if the table leaves two readings in the running, the likelier first."""
-        blocks = 1 if table.values is None else -(-len(table) // MOST_TALLIES)
+        # A model of tallies leaves out some arms of a huge table, and pairing needs them all.
+        blocks = 1 if table.summary.boolean else -(-len(table) // MOST_TALLIES)
         parts = [np.arange(first, len(table), blocks) for first in range(blocks)]
         found = [candidates(table[arms]) for arms in parts]
         return [
