@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['check_change', 'Changes']
 
-# %% ../../nbs/intervals/31_changes.ipynb #90fe5638
+# %% ../../nbs/intervals/31_changes.ipynb #38b4d1be
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..core.checks import Floats, Ints
 from bandit_functionals.core.functionals import (
@@ -52,7 +53,7 @@ def check_change(functional: Functional) -> None:
             "for how much it changed, use compare(a, b).difference(...)"
         )
 
-# %% ../../nbs/intervals/31_changes.ipynb #7eb3d2f4
+# %% ../../nbs/intervals/31_changes.ipynb #01669728
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Changes(RunInference):
     """What two tables of the same arms say of each arm's change."""
@@ -132,7 +133,9 @@ class Changes(RunInference):
         """Each arm's chance that its change does not belong to this share, at worst."""
         doubts = np.zeros(len(self.table))
         for strata in self.models:
-            found = Profile(strata, shape, 1).at_worst(lambda x: 1 - share.payoff(x), share.jumps)
+            found = Profile(strata, shape, float(ndtri(0.95))).at_worst(
+                lambda x: 1 - share.payoff(x), share.jumps
+            )
             for model, rows in zip(strata, found, strict=True):
                 doubts[model.arms] = np.maximum(doubts[model.arms], rows[model.of_arm])
         return doubts.clip(0, 1)

@@ -15,7 +15,7 @@ from ..core.checks import Floats
 from ..core.results import Finding
 from .sampling import Sampling
 
-# %% ../../nbs/intervals/30_paired_mean.ipynb #f1f660b9
+# %% ../../nbs/intervals/30_paired_mean.ipynb #a6050e7e
 def paired_mean(
     differences: Floats, sampling: Sampling, confidence: float, bounds: tuple[float, float]
 ) -> Finding:
@@ -32,5 +32,6 @@ def paired_mean(
         np.isinf(bounds), np.abs(gaps).max(), np.abs(np.subtract(bounds, plain.value))
     )
     unseen = -math.log(1 - confidence) * (sampling.weight @ sampling.weight)
-    reach = np.maximum(np.hypot(lean, t * se) + np.array([-lean, lean]), unseen * furthest)
+    reach = np.hypot(lean, t * se) + np.array([-lean, lean])
+    reach = np.maximum(reach, np.maximum(t * se, unseen * furthest))
     return Finding(plain.value, plain.value - reach.item(0), plain.value + reach.item(1))
