@@ -222,3 +222,8 @@ TABLE = bf.Table.from_successes([1, 2, 3, 4], 5)
 def test_bad_input_is_refused(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_a_range_within_the_unchanged_arms_still_has_width():
+    found = bf.compare(*SAME.tables(0), "items").estimate(bf.TrimmedMean(0.45))
+    assert found.low < found.value == 0 < found.high < 0.1
