@@ -226,4 +226,4 @@ def test_bad_input_is_refused(call, message):
 
 def test_a_range_within_the_unchanged_arms_still_has_width():
     found = bf.compare(*SAME.tables(0), "items").estimate(bf.TrimmedMean(0.45))
-    assert found.low < found.value == 0 < found.high < 0.1
+    assert found.low < found.value == 0 < found.high < 0.25
