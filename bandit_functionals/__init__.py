@@ -8,12 +8,14 @@ __all__ = ['Functional', 'Payoff', 'Ranks', 'Extreme', 'Mean', 'Median', 'Quanti
            'ShareAbove', 'ShareBelow', 'PassAtK', 'PassAllK', 'Spread', 'Maximum', 'Minimum', 'Bandit', 'Pool',
            'GaussianBandit', 'BernoulliBandit', 'PullError', 'Assumptions', 'Task', 'Estimate', 'Finding', 'Guarantee',
            'Estimator', 'Policy', 'Request', 'interrupted', 'one_at_a_time', 'EarlyStopping', 'to_frame', 'report',
-           'Table', 'ReplayBandit', 'estimate', 'cost', 'read_table', 'analyze', 'plan', 'Study', 'classify', 'Labels',
-           'Labelling']
+           'Table', 'ReplayBandit', 'estimate', 'cost', 'read_table', 'analyze', 'plan', 'compare', 'rank', 'Paired',
+           'Study', 'classify', 'Labels', 'Labelling']
 
-# %% ../nbs/02_namespace.ipynb #6e164ae6
+# %% ../nbs/02_namespace.ipynb #a5b2dae1
 from .analysis.analyze import analyze
+from .analysis.compare import compare
 from .analysis.planning import plan
+from .analysis.ranking import rank
 from .classification import classify
 from .core.bandits import Bandit, BernoulliBandit, GaussianBandit, Pool, PullError
 from bandit_functionals.core.functionals import (
@@ -48,10 +50,11 @@ from .reading.reading import read_table
 from .running.adapters import one_at_a_time
 from .running.driver import interrupted
 from .running.labelling import Labelling
+from .running.paired import Paired
 from .running.study import Study
 from .thresholding.labels import Labels
 
-# %% ../nbs/02_namespace.ipynb #d2d2f5fc
+# %% ../nbs/02_namespace.ipynb #4fee1bc3
 _all_ = [
     Functional,
     Payoff,
@@ -95,6 +98,9 @@ _all_ = [
     read_table,
     analyze,
     plan,
+    compare,
+    rank,
+    Paired,
     Study,
     classify,
     Labels,

@@ -44,6 +44,7 @@ website:
           - { section: Intervals from the likelihood, contents: ["intervals/0[1-9]*", intervals/1*] }
           - { section: Intervals from the ladder, contents: [intervals/2*] }
           - { section: Intervals from bets, contents: [intervals/4*] }
+          - { section: Two systems, contents: [model/3*, intervals/3*] }
           - { section: Recorded tables, contents: [analysis/*] }
       - section: How the pulls are chosen
         contents:
@@ -53,6 +54,7 @@ website:
           - { section: The ladder's working model, contents: [model/2*] }
           - { section: Maximum and minimum, contents: [policies/3*] }
           - { section: Finite pools, contents: [policies/4*] }
+          - { section: Two systems, contents: [policies/6*] }
           - { section: The certified method, contents: [policies/5*] }
       - { section: Thresholding, contents: [thresholding/*] }
       - section: Internals

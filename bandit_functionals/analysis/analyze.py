@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FEWEST_CLUSTERS', 'TableEstimate', 'Analysis', 'analyze']
 
-# %% ../../nbs/analysis/09_analyze.ipynb #be2f4e34
+# %% ../../nbs/analysis/09_analyze.ipynb #b224ec3d
 import math
 import reprlib
 from collections.abc import Sequence
@@ -26,6 +26,7 @@ from bandit_functionals.core.functionals import (
     Spread,
     Tries,
 )
+from ..core.paired_results import PairedEstimate
 from bandit_functionals.core.results import (
     Estimate,
     Finding,
@@ -343,11 +344,13 @@ class Analysis(Shown):
             )
         return rows + [("note", note) for note in self.notes]
 
-# %% ../../nbs/analysis/09_analyze.ipynb #339421cd
+# %% ../../nbs/analysis/09_analyze.ipynb #70d03536
 def _inference(source: Any, target: Target | None, assume: Assumptions) -> Inference:
     """That of a table, or of the pulls behind a result or a study."""
     result = source.result() if hasattr(source, "tell") else source
     result = result[0] if isinstance(result, list) and result else result
+    if isinstance(result, PairedEstimate):
+        raise TypeError("this result is of two systems; use compare(*result.tables)")
     table = getattr(result, "recorded", None) or result
     if isinstance(seen := getattr(table, "summary", None), Ledger):
         if not seen.count.any():

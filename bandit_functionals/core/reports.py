@@ -87,7 +87,7 @@ def to_frame(results: Any) -> "pd.DataFrame":
         for each in _answers(results)
     )
 
-# %% ../../nbs/core/13_reports.ipynb #a7c53fa1
+# %% ../../nbs/core/13_reports.ipynb #0da47ff3
 _SHAPES = {
     "default": "The true means are taken to be spread smoothly, apart from lumps of ties.",
     "smooth": "The true means are taken to be spread smoothly, with no lumps except at the bounds.",
@@ -104,7 +104,8 @@ def assumptions(result: Any) -> list[str]:
     if (guarantee := getattr(result, "guarantee", None)) is None:
         return []
     arms = result.wording.arms if hasattr(result, "wording") else "arms"
-    table, pool = getattr(result, "recorded", None), getattr(result, "summary", None)
+    table = getattr(result, "recorded", getattr(result, "sampled", None))
+    pool = getattr(result, "summary", None)
     if getattr(result, "target", "items" if getattr(pool, "pool", False) else "") == "items":
         target = f"It is about these {arms} only, and not about others like them."
     elif getattr(table, "cluster", None) is not None:

@@ -165,7 +165,7 @@ class AnyShape(Family):
             fitted = likelihood @ mass
         return Best(mass, float(objective), float(objective + gap), mass)
 
-# %% ../../nbs/intervals/04_families.ipynb #a2baeadb
+# %% ../../nbs/intervals/04_families.ipynb #37d8fd85
 def is_free(model: Model, shape: Shape) -> bool:
     """Whether the interval allows for any shape, by request or because the data call for it."""
     return shape == "any" or (shape is None and not model.smooth)
@@ -191,7 +191,8 @@ def family_for(model: Model, shape: Shape, cuts: Sequence[float]) -> Family:
     mode = fit.modes[max(roughest, fit.scales.searchsorted(calibration.LEAST_SCALE))]
     if shape == "smooth":
         return Smooth((at, at), mode.mixture, mode.u)
-    steps = grid.spread * calibration.NEIGHBOURS * np.array([-4, -2, -1, 1, 2, 4])
+    apart = [1, 2, 4] if model.blurred > calibration.BLURRED else [1, 2]
+    steps = grid.spread * calibration.NEIGHBOURS * np.outer([-1, 1], apart).ravel()
     near = grid.axis.to_z(at)[:, None] + steps if len(at) else np.array([grid.centre])
     others = np.append(model.lumps, grid.axis.to_x(near))
     bands = len(mode.mixture.base) // len(grid.points)  # more than one in a joint model

@@ -76,7 +76,7 @@ def peak(height: Callable[[float], float], first: float, step: float) -> float:
         return top
     return max(top, float(roof.max()))
 
-# %% ../../nbs/intervals/06_limits.ipynb #277b8b7d
+# %% ../../nbs/intervals/06_limits.ipynb #6596ae77
 Kind: TypeAlias = Literal["share", "chance"] | None  # a payoff that is 0 or 1, or between them
 
 
@@ -220,7 +220,8 @@ class Limits:
                     break
                 end, others = other, shift
         step = (end - value) / 2
-        if (stuck := moving & np.isin(cuts, self.bounds)).any():  # no payoff lies beyond a bound
+        atoms = np.concatenate([self.bounds, *(model.grid.atoms for model in self.strata)])
+        if (stuck := moving & np.isin(cuts, atoms)).any():  # there the payoff may be flat
             step += (self.quantile(levels[stuck.argmax()], side) - cuts[stuck.argmax()]) / 3
         if not moving.any() or not step:
             return end

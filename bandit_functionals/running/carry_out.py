@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RunOptions', 'carry_out']
 
-# %% ../../nbs/running/17_carry_out.ipynb #580faffc
+# %% ../../nbs/running/17_carry_out.ipynb #b6b94d48
 import reprlib
 from collections.abc import Sequence
 from typing import Any, TypedDict
@@ -15,12 +15,13 @@ from ..core.checks import Seed
 from ..core.tables import Table
 from .checkpoint import Checkpoint
 from .driver import drive
+from .paired import Paired
 from .questions import Question
 from .resuming import ledger_of
 from .runs import Run
 from .store import FilePath
 
-# %% ../../nbs/running/17_carry_out.ipynb #0249c9ed
+# %% ../../nbs/running/17_carry_out.ipynb #af4817d9
 class RunOptions(TypedDict, total=False):
     """The keywords of `carry_out`, which `estimate` describes."""
 
@@ -49,6 +50,8 @@ def carry_out(
             f"bandit must be a Bandit(draw, pull) or a Pool(items, pull), got "
             f"{reprlib.repr(bandit)}; for pulls already made, use analyze(read_table(...))"
         )
+    if isinstance(bandit, Paired):
+        question, bandit = bandit.posed(question)
     policy = question.policy(None if bandit.items is None else len(bandit.items))
     recorded = _recorded(resume)
     earlier = None if resume is None or recorded is not None else _earlier(resume)
