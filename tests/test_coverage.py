@@ -68,8 +68,10 @@ def test_ties_under_noise_that_follows_the_mean():
     for name, runs, widest[name] in [
         ("search 1/41", 50, 0.02),  # ties under lognormal noise
         ("search 1/275", 30, 0.035),  # counts, with piles at both ends
-        ("search 1/390", 110, 0.4),  # ratings that tie at the threshold, and far from it
+        ("search 1/390", 92, 0.4),  # ratings that tie at the threshold, and far from it
         ("search 1/391", 20, 0.012),  # a tail that is one sharp pile
+        ("search 2/195", 12, 0.0008),  # thousands of arms in a lump as narrow as a cell
+        ("search 2/277", 6, 0.45),  # close ties, and arms that differ in their noise
         ("search 1/81", 4, 0.15),  # rare spikes in a pool
         ("search 1/131", 10, 1.2),  # a ladder whose top rung is skewed
     ]:

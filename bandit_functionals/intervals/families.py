@@ -165,7 +165,7 @@ class AnyShape(Family):
             fitted = likelihood @ mass
         return Best(mass, float(objective), float(objective + gap), mass)
 
-# %% ../../nbs/intervals/04_families.ipynb #37d8fd85
+# %% ../../nbs/intervals/04_families.ipynb #ab57d8cf
 def is_free(model: Model, shape: Shape) -> bool:
     """Whether the interval allows for any shape, by request or because the data call for it."""
     return shape == "any" or (shape is None and not model.smooth)
@@ -185,7 +185,9 @@ def family_for(model: Model, shape: Shape, cuts: Sequence[float]) -> Family:
     ends = grid.axis.to_x(grid.edges[[0, -1]])
     at = np.array([x for x in cuts if ends[0] <= x <= ends[1] and shape != "smooth"])
     if is_free(model, shape) or model.on_bound(at):
-        return AnyShape(_lumps(model, at, model.beside(at)), model.count)
+        return AnyShape(
+            _lumps(model, at, np.append(model.beside(at), model.about_lumps)), model.count
+        )
     evidence = np.array([mode.log_evidence for mode in fit.modes])
     roughest = np.flatnonzero(evidence >= evidence.max() - calibration.PLAUSIBLE)[-1]
     mode = fit.modes[max(roughest, fit.scales.searchsorted(calibration.LEAST_SCALE))]

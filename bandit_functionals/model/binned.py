@@ -36,7 +36,7 @@ def _affordable(table: Table) -> Ints:
         return np.arange(len(table))
     return np.argsort(table.mean).take(np.arange(step / 2, len(table), step).astype(int))
 
-# %% ../../nbs/model/10_binned.ipynb #77236cb8
+# %% ../../nbs/model/10_binned.ipynb #0168b682
 def _binned(table: Table, variances: Variances, se: Floats) -> tuple[Floats, Floats, Bools]:
     """The bins' levels, each arm's tally, and whether the bins resolve each arm's noise."""
     if table.tally is not None and table.levels is not None:
@@ -66,7 +66,9 @@ def tallied_model(table: Table, variances: Variances, depth: float) -> Model | N
     se = variances.moderated(seen)[0]
     levels, tally, resolved = _binned(table, variances, se)
     most_tallied = 4 * depth
-    shallow = (seen.count < (most_tallied if table.adaptive else depth)) & resolved
+    shallow = (
+        seen.count < (most_tallied if table.adaptive and variances.skewed else depth)
+    ) & resolved
     used = tally[resolved].any(axis=0)
     if used.sum() < 3 or shallow.sum() < 3:
         return None

@@ -22,7 +22,7 @@ from .noise_fit import Tallied
 from .smooth import Mixture, Mode, SmoothFit, find_mode, fit_smooth
 from .variances import Variances
 
-# %% ../../nbs/model/09_fit.ipynb #499a9069
+# %% ../../nbs/model/09_fit.ipynb #2aac886b
 @dataclass(frozen=True)
 class Model:
     """The likelihood of a table's arms on a grid. Rows of `averages` come before `tallied`."""
@@ -253,6 +253,14 @@ class Model:
                 steps = np.geomspace(np.quantile(se[near], 0.2) / 2, width, 6)
                 places.append(cut + np.append(-steps, steps))
         return self.grid.axis.to_x(np.concatenate(places))
+
+    @cached_property
+    def about_lumps(self) -> Floats:
+        """Places a quarter of a cell apart round each of the `lumps`, if any row is sharp."""
+        if not len(self.sharp):
+            return np.zeros(0)
+        z = self.grid.axis.to_z(self.lumps)[:, None]
+        return self.grid.axis.to_x((z + self.grid.width(z) * np.linspace(-1, 1, 9)).ravel())
 
     def play(self, x: Floats) -> Floats:
         """The standard error that the doubt about the laws gives to the place of arms near x."""

@@ -18,12 +18,12 @@ from ..core.checks import Floats
 from ..core.summaries import Summary
 from .smooth import fit_smooth, matern_basis
 
-# %% ../../nbs/model/04_variances.ipynb #506bddf3
+# %% ../../nbs/model/04_variances.ipynb #857654db
 PRIOR_DOF = np.array([1.5, 2.5, 4, 7, 12, 25, 60, 200, 2000])
 
 
-def _prior_dof(squares: Floats, dof: Floats) -> float:
-    """The likeliest nu, for sums of squares in units of their trend."""
+def _prior_dof(squares: Floats, dof: Floats) -> tuple[float, float]:
+    """The likeliest nu and factor of the trend, for sums of squares in units of that trend."""
     nu, scale = PRIOR_DOF[:, None], np.ones((len(PRIOR_DOF), 1))
     for _ in range(4):
         weight = 1 / (nu * scale + squares)
@@ -32,9 +32,10 @@ def _prior_dof(squares: Floats, dof: Floats) -> float:
     loglik = (gammaln((nu + distinct) / 2) - gammaln(nu / 2)) @ times
     loglik -= ((nu + dof) * np.log1p(squares / (nu * scale))).sum(axis=1) / 2
     loglik -= np.log(nu * scale)[:, 0] * dof.sum() / 2
-    return float(PRIOR_DOF[np.argmax(loglik - np.log(PRIOR_DOF) / 2)])
+    best = np.argmax(loglik - np.log(PRIOR_DOF) / 2)
+    return float(PRIOR_DOF[best]), float(scale[best, 0])
 
-# %% ../../nbs/model/04_variances.ipynb #64aed303
+# %% ../../nbs/model/04_variances.ipynb #63d6e989
 def _shrunk(logs: Floats, precision: Floats) -> Floats:
     """Noisy values in order. Their trend and their bends are shrunk as far as chance explains."""
     rest = logs - np.average(logs, weights=precision)
@@ -44,6 +45,18 @@ def _shrunk(logs: Floats, precision: Floats) -> Floats:
     for part, freedom in (trend, 1), (rest - trend, len(logs)):
         logs = logs - part * min(1, 1.5 * freedom / (float(precision @ part**2) + 1e-300))
     return logs
+
+
+def _filled(knots: Floats, logs: Floats) -> Floats:
+    """The least concave curve over these points."""
+    from scipy.optimize import isotonic_regression
+
+    distinct, first = np.unique(knots, return_index=True)
+    if len(distinct) < 3:
+        return logs
+    steps = np.diff(distinct)
+    slopes = isotonic_regression(np.diff(logs[first]) / steps, weights=steps, increasing=False).x
+    return np.asarray(np.interp(knots, distinct, logs[0] + np.append(0, np.cumsum(slopes * steps))))
 
 
 def _extended(knots: Floats, logs: Floats, ends: Floats) -> tuple[Floats, Floats]:
@@ -56,7 +69,7 @@ def _extended(knots: Floats, logs: Floats, ends: Floats) -> tuple[Floats, Floats
     x, y = (each[last] + steps * (each[last] - each[before]) for each in (knots, logs))
     return np.r_[x[0], knots, x[1]], np.r_[y[0], logs, y[1]]
 
-# %% ../../nbs/model/04_variances.ipynb #6d9a4235
+# %% ../../nbs/model/04_variances.ipynb #d04d5ed6
 OWN_DOF = 20
 
 
@@ -99,12 +112,20 @@ class Variances:
         scale, nu = np.bincount(part, squares) / np.bincount(part, dof), 4.0
         for turn in range(8):
             if turn == 4:
-                nu = _prior_dof(squares / scale[part], dof)
+                nu, _ = _prior_dof(squares / scale[part], dof)
             weight = 1 / (nu * scale[part] + squares)
             scale = np.bincount(part, weight * squares) / np.bincount(part, weight * dof)
         worth = np.bincount(part, nu * dof / (nu + dof + 2))
         knots = np.bincount(part, mean) / np.bincount(part)
-        knots, logs = _extended(knots, _shrunk(np.log(scale), worth / 2), mean[[0, -1]])
+        logs = _shrunk(np.log(scale), worth / 2)
+        if nu < 25:
+            noise = min(np.mean(squares / dof / (dof + 1)) / (mean.var() or np.inf), 1)
+            filled = _filled(knots, logs)
+            logs = filled + (1 - noise) ** 2 * (logs - filled)
+            logs += np.mean(np.log(scale) - logs)
+            nu, factor = _prior_dof(squares / np.exp(logs[part]), dof)
+            logs += np.log(factor)
+        knots, logs = _extended(knots, logs, mean[[0, -1]])
         evidence = worth.sum() * len(repeated) / len(rows)
         return cls(knots, logs, nu, float(evidence), unseen)
 
@@ -114,16 +135,10 @@ class Variances:
     @property
     def curve(self) -> Callable[[Floats], Floats] | None:
         """How an arm's variance changes with its hidden mean; None if it does not."""
-        from scipy.optimize import isotonic_regression
-
-        knots, first = np.unique(self.knots, return_index=True)
-        if len(knots) < 2 or np.ptp(self.logs) < 1e-9 or (self.nu < 25 and not self.skewed):
+        if len(self.knots) < 2 or np.ptp(self.logs) < 1e-9 or (self.nu < 25 and not self.skewed):
             return None
-        steps = np.diff(knots)
-        slopes = np.diff(self.logs[first]) / steps
-        slopes = isotonic_regression(slopes, weights=steps, increasing=False).x
-        heights = np.exp(np.append(0, np.cumsum(slopes * steps)))
-        return cast(Callable[[Floats], Floats], partial(np.interp, xp=knots, fp=heights))
+        heights = np.exp(_filled(self.knots, self.logs))
+        return cast(Callable[[Floats], Floats], partial(np.interp, xp=self.knots, fp=heights))
 
     def flexible(self, seen: Summary) -> Self:
         """The same, with the law of the arms' variances fitted too, if they plainly differ."""
