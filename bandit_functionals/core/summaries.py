@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['LOG_SIZE', 'LONGEST_STEP', 'Summary', 'Ledger', 'log_step']
 
-# %% ../../nbs/core/03_summaries.ipynb #a8f3bb78
+# %% ../../nbs/core/03_summaries.ipynb #6cf0002a
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -106,7 +106,7 @@ class Summary:
         most = self.count * share * (1 - share)
         return bool(np.allclose(self.squares / (self.high - self.low) ** 2, most, atol=1e-5))
 
-# %% ../../nbs/core/03_summaries.ipynb #d945bba3
+# %% ../../nbs/core/03_summaries.ipynb #8180897b
 @dataclass
 class Ledger(Summary):
     """Everything that a run has seen and spent."""
@@ -115,6 +115,10 @@ class Ledger(Summary):
     rounds: int = 0  # requests answered
     lost: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # arms given up
     pool: bool = False  # whether the arms are a fixed list of items
+    weight: Floats | None = None  # of each item or arm drawn, if they do not count alike
+    sampled: bool = False  # whether a pool's items stand for a population
+    batch: int = 1  # the paths whose mean is one pull
+    shared: bool = False  # whether the pulls were found to share their noise
     log: list[tuple[Ints, Floats]] = field(default_factory=list)  # the arm and value of pulls
     ratings: Ratings | None = None  # every pull with its rater, if a study knows them
 
@@ -124,6 +128,21 @@ class Ledger(Summary):
         ledger = replace(self, count=blank.count, mean=blank.mean, squares=blank.squares)
         ledger.put(slice(len(self)), self)
         return ledger
+
+    @property
+    def target(self) -> Literal["population", "items"]:
+        """What the run's answer is about."""
+        return "items" if self.pool and not self.sampled else "population"
+
+    @property
+    def counting(self) -> Bools:
+        """The arms whose weight is not 0."""
+        return np.ones(len(self), bool) if self.weight is None else self.weight[: len(self)] > 0
+
+    def weigh(self, weight: Floats | None) -> None:
+        """Note the weights of arms that have just been drawn, and may have no rows yet."""
+        if self.weight is not None and weight is not None:
+            self.weight = np.append(self.weight, weight)
 
     def logged(self) -> tuple[Ints, Floats] | None:
         """The arm and the value of each logged pull, in order; None if any is missing."""

@@ -72,7 +72,7 @@ def _paired(**columns: ArrayLike) -> Floats:
         )
     return np.array(np.broadcast_arrays(first, second))
 
-# %% ../../nbs/core/10_tables.ipynb #addc2ddb
+# %% ../../nbs/core/10_tables.ipynb #7758a41d
 @dataclass(frozen=True, repr=False, eq=False)
 class Table(Shown):
     """Recorded observations of some arms. Every arm has at least one.
@@ -214,6 +214,10 @@ class Table(Shown):
             table = Table(names, part)
         if isinstance(seen, Ledger) and seen.ratings:
             table = replace(table, ratings=seen.ratings.of_arms(pulled))
+        if isinstance(seen, Ledger) and seen.shared:
+            raise ValueError("the run's pulls shared their noise, so no interval holds for them")
+        if isinstance(seen, Ledger) and seen.weight is not None:
+            table = replace(table, weight=seen.weight[pulled])
         # Pulls shared out evenly differ by one at most.
         return replace(table, bounds=bounds or table.bounds, adaptive=bool(np.ptp(part.count) > 1))
 

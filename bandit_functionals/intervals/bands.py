@@ -45,7 +45,7 @@ def checks(scorer: Scorer, shapes: Shapes, main: Scored, lumps: bool = True) -> 
         found["lump"] = _boxes(scorer, shapes, {0.5: 1, 2: -21 / 64, 4: 5 / 128})
     return found
 
-# %% ../../nbs/intervals/23_bands.ipynb #06252bfb
+# %% ../../nbs/intervals/23_bands.ipynb #27607af8
 class Band(NamedTuple):
     """For each of several payoffs: the estimate of its mean, and limits on it."""
 
@@ -91,7 +91,8 @@ def band(
     if slope:
         main = main.plus(scorer.first_averages(shapes.origin), slope)
     error, signs = main.error, np.array([[-1], [1]])
-    one_arm = np.abs(shapes.jumps).sum(axis=0) / scorer.n_arms
+    heft = scorer.model.weight(shapes.knots)[:, None]
+    one_arm = (np.abs(shapes.jumps) * heft).sum(axis=0) / scorer.n_arms
     lean = z * z / 2 * np.maximum(np.where(one_arm, 0.75, 1.5) * signs * main.lean, one_arm)
     margin = lean + np.hypot(lean, z * error * (1 + 3 / max(len(scorer.rungs[-1]["arms"]), 15)))
 
@@ -143,7 +144,7 @@ class Focus:
     high: float
     roughness: float = 0.0
 
-# %% ../../nbs/intervals/23_bands.ipynb #33bd6c25
+# %% ../../nbs/intervals/23_bands.ipynb #59366fb8
 def tapered(scorer: Scorer, shapes: Shapes) -> Floats:
     """The mean of each payoff, averaged over the rungs from a twelfth of the top depth up."""
     lowest = int(np.searchsorted(scorer.depths, scorer.depths[-1] / 12))
@@ -182,6 +183,10 @@ class Reader:
         model, resolution = self.scorer.model, self.scorer.resolution
         return max((lumpiness(model, x, float(resolution(np.array(x)))) for x in points), default=0)
 
+    def _blend(self, scores: float, error: float, taper: float, model: float) -> float:
+        """A model of weighted arms is too rough to improve on their scores."""
+        return scores if self.scorer.importance else blend(scores, error, taper, model)
+
     def cdf(self, x: Floats, level: float, lumpy: float | None = 0.0) -> Band:
         """The band of the CDF at x, for finding the quantile of this level."""
         found = band(self.scorer, Shapes.below(x), self.z, level=level, lumpy=lumpy)
@@ -217,7 +222,7 @@ class Reader:
         x = guess + resolution * np.linspace(-1.5, 1.5, 31)
         blurred = model_mean(model, Shapes.below(x), np.full(len(x), resolution))
         blur = float(np.interp(level, np.maximum.accumulate(blurred), x)) - guess
-        value = blend(value - blur, error, taper - blur, guess)
+        value = self._blend(value - blur, error, taper - blur, guess)
         return Focus(min(max(value, low), high), low, high, roughness)
 
     def mean(self, payoff: Function, breaks: list[float]) -> Focus:
@@ -232,7 +237,7 @@ class Reader:
         taper = (tapered(self.scorer, rest) + line).item()
         guess = model_mean(model, shape, np.zeros(1)).item()
         blur = model_mean(model, shape, self.scorer.resolution(shape.knots)).item() - guess
-        value = min(max(blend(value - blur, error, taper - blur, guess), low), high)
+        value = min(max(self._blend(value - blur, error, taper - blur, guess), low), high)
         worst = self.lost and self.lost * np.ptp(payoff(np.append(model.edges, self.bounds)))
         return Focus(value, low - worst, high + worst, roughness)
 

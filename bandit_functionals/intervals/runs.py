@@ -5,28 +5,32 @@
 # %% auto #0
 __all__ = ['RunInference']
 
-# %% ../../nbs/intervals/12_runs.ipynb #92ec48f0
+# %% ../../nbs/intervals/12_runs.ipynb #5f23556a
 import math
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from ..core.bandits import Arms
+from ..core.checks import Floats
 from ..core.functionals import Functional
 from ..core.results import Finding, Shape
 from ..core.summaries import Ledger, log_step
 from ..core.tables import Table
 from ..core.tasks import Assumptions
+from .importance import Importance, RatioSampling, classes, standing_for
 from .inference import Inference, with_sigma
 from .lost import worst_case
-from .samples import mean_interval
+from .sampling import Sampling
 from ..model import calibration
+from ..model.choice import candidates
+from ..model.fit import Model
 from ..model.kinds import Skew
-from ..model.raters import without_raters
+from ..model.rare import Rare
 
-# %% ../../nbs/intervals/12_runs.ipynb #2aac9e4c
+# %% ../../nbs/intervals/12_runs.ipynb #379426fe
 def _logged_part(ledger: Ledger, whole: Table) -> Table | None:
     """The arms that a long run has logged, if they are many and their single pulls matter."""
     step = log_step(int(whole.count.sum()))
@@ -37,7 +41,24 @@ def _logged_part(ledger: Ledger, whole: Table) -> Table | None:
     part = Table.from_values(logged[1], owner, whole.arms[some])
     skew = Skew.of(part)
     matters = skew.lopsided > calibration.SURE and np.median(part.count) < skew.normal_depth
-    return replace(part, bounds=whole.bounds, adaptive=whole.adaptive) if matters else None
+    part = replace(part, bounds=whole.bounds, adaptive=whole.adaptive, weight=whole[some].weight)
+    return part if matters else None
+
+
+def _weights(ledger: Ledger, pool: bool) -> tuple[Floats, bool]:
+    """The weight for which each arm stands, and whether the weights are likelihood ratios."""
+    asked = ledger.count > 0
+    asked[ledger.lost] = True
+    if ledger.weight is None:
+        return asked.astype(float), False
+    given = ledger.weight[: len(ledger)]
+    if not ledger.pool:
+        weight, importance = np.zeros(len(ledger)), Importance.of(given[asked])
+        weight[asked] = importance.weight
+        return weight, importance.ratios
+    importance = Importance.of(given)
+    weight = standing_for(given if pool else importance.weight, classes(given), asked)
+    return weight, importance.ratios and not pool
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,21 +66,50 @@ class RunInference(Inference):
     """The inference from a run, in which `blank` more arms were given up with no pulls."""
 
     blank: int = 0
+    absent: Floats | float = 1.0  # their weights
+    ratios: bool = False  # whether the weights are likelihood ratios
+    rare: Rare | None = None
 
     @classmethod
     def of(cls, ledger: Ledger, pool: bool, assume: Assumptions, arms: Arms | None = None) -> Self:
-        blank = int(np.sum(ledger.count[ledger.lost] == 0))
-        table = without_raters(Table.from_run(ledger, arms, assume.bounds))
-        if table.tally is None and table.values is None and (part := _logged_part(ledger, table)):
+        weight, ratios = _weights(ledger, pool)
+        absent = weight[(ledger.count == 0) & (weight > 0)]
+        table = Table.from_run(ledger, arms, assume.bounds)
+        if table.weight is not None:
+            table = replace(table, weight=weight[ledger.count > 0])
+        rare = Rare.of(ledger) if ledger.pool else None
+        summarised = table.tally is None and table.values is None
+        if summarised and not rare and (part := _logged_part(ledger, table)):
             table = part
+        if table.weight is not None and not table.weight.all():
+            table = table[table.weight > 0]
+        size = int(ledger.counting.sum()) - len(absent) if pool else math.inf
         table = with_sigma(table, assume.sigma)
-        return cls(table, len(ledger) - blank if pool else math.inf, blank=blank)
+        return cls(table, size, blank=len(absent), absent=absent, ratios=ratios, rare=rare)
+
+    @cached_property
+    def sampling(self) -> Sampling | None:
+        sampling = super().sampling
+        return (
+            RatioSampling(**vars(Sampling.of(self.table))) if sampling and self.ratios else sampling
+        )
+
+    @cached_property
+    def models(self) -> list[list[Model]]:
+        if self.rare is None or self.table.se is not None:
+            return super().models
+        return [[self.rare.model(self.table.summary)], *candidates(self.table)]
 
     def _lost(self, confidence: float) -> float:
         """The share of all the arms that may be like those given up."""
         asked = np.repeat([1.0, 0.0], [self.blank, len(self.table)])
-        most = mean_interval(asked, confidence, (0, 1)).high
-        return float(most + (asked.mean() - most) * len(asked) / (self.size + self.blank))
+        seen = np.ones(len(self.table)) if self.table.weight is None else self.table.weight
+        weight = np.append(np.broadcast_to(self.absent, self.blank), seen)
+        found, _ = Sampling(weight / weight.sum(), np.arange(len(asked))).mean(
+            asked, confidence, (0, 1)
+        )
+        share = np.average(asked, weights=weight)
+        return float(found.high + (share - found.high) * len(asked) / (self.size + self.blank))
 
     def finding(
         self, functional: Functional, confidence: float = 0.95, shape: Shape = None

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SAMPLE', 'Scored', 'Scorer']
 
-# %% ../../nbs/intervals/22_scores.ipynb #5d5ad61f
+# %% ../../nbs/intervals/22_scores.ipynb #59bbdf6a
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from ..core.checks import Floats, Ints
 from ..core.summaries import Ledger
+from .importance import Importance
 from .ladder import Numbers, Rung, Singles, depths_of, reach
 from .shapes import Shapes
 from ..model.lookup import blocks, locate, tally
@@ -68,11 +69,13 @@ class Scored:
         total = self.weights @ squares * self.weights.sum()
         return np.asarray(self.weights @ (squares * gaps) / np.maximum(total, 1e-300))
 
-# %% ../../nbs/intervals/22_scores.ipynb #9ff48a77
+# %% ../../nbs/intervals/22_scores.ipynb #64e04568
 class Scorer:
     """Turns the record of a ladder into scores for any payoff."""
 
-    def __init__(self, rungs: list[Rung], luck: Singles, model: WorkingModel) -> None:
+    def __init__(
+        self, rungs: list[Rung], luck: Singles, model: WorkingModel, weight: Floats | None = None
+    ) -> None:
         from scipy.sparse import csr_array
 
         self.rungs, self.model, self.n_arms = rungs, model, len(rungs[0]["arms"])
@@ -85,18 +88,28 @@ class Scorer:
 
         totals = np.zeros((len(rungs) - 1, len(self.nodes)))
         claims = np.zeros(len(luck), np.float32)
+        self.importance, self._weight = None, np.broadcast_to(1.0, len(luck))
+        if weight is not None:
+            arms, self._weight, lever = rungs[0]["arms"], *np.zeros((2, len(luck)))
+            self.importance = Importance.of(weight[arms])
+            self._weight[arms], lever[arms] = self.importance.weight, self.importance.lever
+            claims += SAMPLE / 3 * lever
         for level, (rung, (flat, rare)) in enumerate(zip(rungs, self._claims(), strict=True)):
             for block in blocks(len(rung["arms"])):
                 arms = rung["arms"][block].astype(np.intp)
                 below, share = locate(self.nodes, rung["mean"][block])
-                claims[arms] += flat + rare[below] / self.reached[level][block]
+                claims[arms] += flat + rare[below] / self.reached[level][block] * self._weight[
+                    arms
+                ].astype(np.float32)
                 if level < len(totals):
-                    weight = self._net_weight(level, block, luck[arms])
-                    totals[level] += tally(below, share, weight, len(self.nodes))
+                    net = self._net_weight(level, block, luck[arms]) * self._weight[arms]
+                    totals[level] += tally(below, share, net, len(self.nodes))
         self.totals = totals.ravel() / self.n_arms
         self.slot, self.weights = _systematic_sample(claims, self.n_arms)
 
         entries, sampled = [np.zeros((3, 0))], self.slot >= 0
+        if self.importance:
+            self._sampled = self._weight[sampled, None], self.weights * lever[sampled]
         for level, rung in enumerate(rungs[:-1]):
             here = np.flatnonzero(sampled[rung["arms"]])
             arms = rung["arms"][here].astype(np.intp)
@@ -110,6 +123,14 @@ class Scorer:
         data, row, column = np.hstack(entries)
         shape = (len(self.weights), totals.size)
         self.matrix = csr_array((data, (row.astype(int), column.astype(int))), shape=shape)
+
+    def _scored(self, mean: Floats, sample: Floats) -> Scored:
+        """From the weighted mean of the scores, and the plain scores of the sample."""
+        if self.importance:
+            weight, lever = self._sampled
+            pivot = lever @ sample / lever.sum() if self.importance.ratios else mean
+            sample = pivot + weight * (sample - pivot)
+        return Scored(mean, sample, self.weights)
 
     def _net_weight(self, level: int, rows: slice | Ints, luck: Singles) -> Floats:
         """The weight of a rung's forecast in the scores of the arms in these rows."""
@@ -174,8 +195,8 @@ class Scorer:
             )
             rows = self.slot[rung["arms"][block]]
             sample[rows[rows >= 0]] += final[rows >= 0]
-            mean += final.sum(axis=0) / self.n_arms
-        return Scored(mean, sample, self.weights)
+            mean += (final * self._weight[rung["arms"][block], None]).sum(axis=0) / self.n_arms
+        return self._scored(mean, sample)
 
     def mean_forecasts(self, shapes: Shapes, lowest: int) -> Floats:
         """For each rung from `lowest` up, the mean score if its forecast is taken as final."""
@@ -185,6 +206,7 @@ class Scorer:
         for level in range(lowest, len(tables)):
             below, share = locate(self.nodes, self.rungs[level]["mean"])
             weight = np.reciprocal(self.reached[level], dtype=float) / self.n_arms
+            weight *= self._weight[self.rungs[level]["arms"]]
             arrivals = tally(below, share, weight, len(self.nodes))
             found.append(
                 (totals[:level] @ tables[:level]).sum(axis=(0, 1)) + arrivals @ tables[level]
@@ -196,7 +218,9 @@ class Scorer:
         first, sample = self.rungs[0], np.zeros((len(self.weights), 1))
         here = np.flatnonzero((self.slot >= 0)[first["arms"]])
         sample[self.slot[first["arms"][here]], 0] = first["mean"][here] - origin
-        return Scored(first["mean"].mean(keepdims=True) - origin, sample, self.weights)
+        weight = self.importance.weight if self.importance else None
+        mean = np.average(first["mean"], weights=weight, keepdims=True)
+        return self._scored(mean - origin, sample)
 
     def lost_share(self, ledger: Ledger) -> float:
         """The share of the population for which the arms given up on their way stand."""
@@ -205,5 +229,5 @@ class Scorer:
         weight = np.zeros(len(ledger))
         for rung, reached in zip(self.rungs[::-1], self.reached[::-1], strict=True):
             short = ledger.count[rung["arms"]] < rung["pulls"]
-            weight[rung["arms"][short]] = 1 / reached[short]
+            weight[rung["arms"][short]] = 1 / reached[short] * self._weight[rung["arms"][short]]
         return float(weight.sum() / self.n_arms)

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['exact_interval', 'steady_finding']
 
-# %% ../../nbs/intervals/25_steady.ipynb #d944f0cb
+# %% ../../nbs/intervals/25_steady.ipynb #bf2a8a45
+from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
@@ -15,62 +16,96 @@ from ..core.checks import Floats
 from ..core.functionals import Functional, Payoff, Quantile, Ranks
 from ..core.results import Finding
 from ..core.summaries import Summary
+from .importance import Importance, weighted_interval
 from .ranges import cut_levels, range_payoff
-from .samples import mean_interval
 
-# %% ../../nbs/intervals/25_steady.ipynb #c179b69c
+# %% ../../nbs/intervals/25_steady.ipynb #5cd879a0
+def _calibrated(weight: Floats | None) -> Floats | None:
+    return None if weight is None else Importance.of(weight).weight
+
+
+def _ranks(level: float, n: int, confidence: float, weight: Floats | None) -> list[int]:
+    """Two of n ordered arms, counted from 1, that enclose the quantile."""
+    if weight is None:
+        miss = (1 - confidence) / 2
+        low, high = np.searchsorted(bdtr(np.arange(n + 1.0), n, level), [miss, 1 - miss])
+        return [low, high + 1]
+
+    def share(rank: int) -> Finding:
+        return weighted_interval((np.arange(n) < rank).astype(float), weight, confidence, (0, 1))
+
+    middle = min(int(np.cumsum(Importance.of(weight).weight).searchsorted(level * n)) + 1, n)
+    return [
+        bisect_left(range(middle), True, key=lambda rank: share(rank).high >= level),
+        bisect_left(range(n + 1), True, middle, key=lambda rank: share(rank).low >= level),
+    ]
+
+
 def exact_interval(
-    functional: Functional, values: Floats, confidence: float, bounds: tuple[float, float]
+    functional: Functional,
+    values: Floats,
+    confidence: float,
+    bounds: tuple[float, float],
+    weight: Floats | None = None,
 ) -> Floats:
     """The interval from the hidden means of independent arms, in increasing order."""
     if isinstance(functional, Ranks) and functional.width == 0:
-        n, miss = len(values), (1 - confidence) / 2
-        below = bdtr(np.arange(n + 1.0), n, functional.ranges[0][0])
-        ranks = np.searchsorted(below, [miss, 1 - miss]) + np.array([0, 1])
+        ranks = _ranks(functional.ranges[0][0], len(values), confidence, weight)
         return np.sort(
             functional.transform(np.concatenate([bounds[:1], values, bounds[1:]])[ranks])
         )
     if isinstance(functional, Ranks):
-        cuts = [Quantile(level).of(values) for level in cut_levels(functional)]
+        cuts = [Quantile(level).of(values, _calibrated(weight)) for level in cut_levels(functional)]
         payoff = range_payoff(functional, cuts)
     else:
         assert isinstance(functional, Payoff)
         payoff = functional.payoff
     scores = payoff(np.append(values, bounds))
-    found = mean_interval(scores[:-2], confidence, (np.nanmin(scores), np.nanmax(scores)))
+    found = weighted_interval(
+        scores[:-2], weight, confidence, (np.nanmin(scores), np.nanmax(scores))
+    )
     return np.array([found.low, found.high])
 
-# %% ../../nbs/intervals/25_steady.ipynb #9950db2a
+# %% ../../nbs/intervals/25_steady.ipynb #06de0d13
 def steady_finding(
-    functional: Functional, seen: Summary, confidence: float, bounds: tuple[float, float]
+    functional: Functional,
+    seen: Summary,
+    confidence: float,
+    bounds: tuple[float, float],
+    weight: Floats | None = None,
 ) -> Finding:
     """What arms that have shown little or no noise say. Those short of two pulls were lost."""
-    values, lost = np.sort(seen.mean[seen.count > 1]), np.count_nonzero(seen.count < 2)
+    order, lost = np.flatnonzero(seen.count > 1), np.flatnonzero(seen.count < 2)
+    order = order[np.argsort(seen.mean[order])]
+    values = seen.mean[order]
     if not len(values):
         return Finding()
     if np.isinf(bounds[0]) and seen.two_valued:
         bounds = seen.low, seen.high
     noisy, span = np.count_nonzero(seen.squares), bounds[1] - bounds[0]
-    found = Finding(functional.of(values))
-    if np.isinf(span) and (seen.low == seen.high or lost):
+    mass = _calibrated(None if weight is None else weight[order])
+    found = Finding(functional.of(values, mass))
+    if np.isinf(span) and (seen.low == seen.high or len(lost)):
         note = (
             "Nothing here limits the arms or pulls not seen; give assume=Assumptions(bounds=...)."
         )
         return replace(found, notes=(note,))
 
     chance = gammaincinv(noisy + 1, confidence) / len(values) if noisy or span < np.inf else 0
+    chance *= 1 if mass is None else np.mean(mass**2)
     levels = cut_levels(functional) if isinstance(functional, Ranks) else []
     share = min([chance**0.5, *(min(level, 1 - level) / 2 for level in levels)])
     low, high = bounds if span < np.inf else (seen.low, seen.high)
-    shift, moved = chance and (high - low) * chance / share, int(min(share, 1) * len(values))
-    up = np.append(np.minimum(values[moved:] + shift, high), np.full(moved + lost, high))
-    down = np.append(
-        np.full(moved + lost, low), np.maximum(values[: len(values) - moved] - shift, low)
-    )
-    ends = [
-        found.value,
-        *np.ravel([exact_interval(functional, each, confidence, bounds) for each in (down, up)]),
-    ]
+    shift, ends = chance and (high - low) * chance / share, [found.value]
+    for sign, bound in (-1, low), (1, high):
+        # The arms furthest from this bound are the ones that move all the way.
+        reached = np.arange(1, len(order) + 1) if mass is None else np.cumsum(mass[::sign])
+        moved = reached.searchsorted(min(share, 1) * len(order), "right")
+        arms = np.append(np.roll(order[::sign], -moved), lost)
+        worst = sign * np.minimum(sign * seen.mean[arms] + shift, sign * bound)
+        worst[len(order) - moved :] = bound
+        weights = None if weight is None else weight[arms[::sign]]
+        ends += [*exact_interval(functional, worst[::sign], confidence, bounds, weights)]
     note = (
         f"Only {noisy} of {len(values):,} arms gave differing pulls, too few to model the noise."
         if noisy

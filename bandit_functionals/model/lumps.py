@@ -42,7 +42,7 @@ def hump_sharpness(model: WorkingModel, x: float, resolution: float) -> float:
     fall = boxes[:, 1] - (boxes[:, 0] + boxes[:, 2]) / 2
     return float(fall.max(initial=0) / boxes.max(initial=1e-300))
 
-# %% ../../nbs/model/24_lumps.ipynb #fbb42348
+# %% ../../nbs/model/24_lumps.ipynb #3e62ca0a
 def side_humps(mass: Floats, widths: Floats) -> float:
     """The share of the mass that has to go before the density only falls away from its top."""
     density = mass / widths
@@ -53,6 +53,7 @@ def side_humps(mass: Floats, widths: Floats) -> float:
 
 def lumpiness(model: WorkingModel, x: float, resolution: float) -> float:
     """From 0, if the neighbourhood of x looks smooth, to 1 if it may well be lumps."""
+    model = replace(model, mass=model.drawn)  # a heavy arm is no lump
     widths, near = np.diff(model.edges), np.abs(model.middles - x) < 10 * resolution
     if not near.any():
         return 0.0

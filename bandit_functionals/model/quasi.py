@@ -62,7 +62,7 @@ class QuasiLikelihood:
             self._likelihoods[pulls] = area / area.max(axis=1, keepdims=True) + 1e-15
         return self._likelihoods[pulls]
 
-# %% ../../nbs/model/21_quasi.ipynb #ae9629f4
+# %% ../../nbs/model/21_quasi.ipynb #b43ad2dc
 class Groups(NamedTuple):
     """Arms of about the same depth and average."""
 
@@ -72,28 +72,35 @@ class Groups(NamedTuple):
     arms: Floats
     squares: Floats
     freedom: Floats
+    weight: Floats  # the total of their weights
 
 
-def group_arms(seen: Summary, noise: QuasiLikelihood) -> Groups:
+def group_arms(seen: Summary, noise: QuasiLikelihood, weight: Floats | None = None) -> Groups:
     """Share each arm between the two edges nearest its average."""
     size = len(noise.edges)
     shape = (int(4 * np.log2(seen.count.max())) + 2, size)
-    tallies = np.zeros((3, shape[0] * size))
+    tallies = np.zeros((3 + (weight is not None), shape[0] * size))
     for rows in blocks(len(seen)):
         part = seen[rows]
         below, share = locate(noise.edges, part.mean)
         below += size * (4 * np.log2(part.count, dtype=np.float32)).astype(np.int64)
-        for total, whole in zip(
-            tallies, (np.ones(len(part)), part.squares, (part.count - 1).astype(float)), strict=True
-        ):
+        columns = [np.ones(len(part)), part.squares, (part.count - 1).astype(float)]
+        columns += [] if weight is None else [weight[rows]]
+        for total, whole in zip(tallies, columns, strict=True):
             total += tally(below, share, whole, len(total))
-    arms, squares, freedom = np.maximum(tallies, 0).reshape(3, *shape)
+    arms, squares, freedom, *weighed = np.maximum(tallies, 0).reshape(-1, *shape)
     used = arms > 1e-6
     pulls = np.rint(freedom.sum(axis=1) / np.maximum(arms.sum(axis=1), 1e-6)) + 1
     depth, edge = np.nonzero(used)
     likelihood = np.vstack([noise.likelihood(int(pulls[d]))[used[d]] for d in np.unique(depth)])
     return Groups(
-        likelihood, noise.edges[edge], pulls[depth], arms[used], squares[used], freedom[used]
+        likelihood,
+        noise.edges[edge],
+        pulls[depth],
+        arms[used],
+        squares[used],
+        freedom[used],
+        (weighed or [arms])[0][used],
     )
 
 # %% ../../nbs/model/21_quasi.ipynb #561b17f2

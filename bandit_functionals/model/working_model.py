@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['SCALES', 'WorkingModel', 'fit_model']
 
-# %% ../../nbs/model/23_working_model.ipynb #8e90375f
+# %% ../../nbs/model/23_working_model.ipynb #3e9c8175
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..core.checks import Floats
+from ..core.checks import Floats, Ints
 from ..core.summaries import Summary
 from .outlines import Outline, next_outline, normal_scores, stretch
 from .quasi import QuasiLikelihood, find_walls, fit_variance, group_arms
@@ -39,7 +39,7 @@ def _grid(
     count = int(np.clip(index[-1] - index[0], 20, cells))
     return np.unique(np.interp(np.linspace(index[0], index[-1], count + 1), index, x))
 
-# %% ../../nbs/model/23_working_model.ipynb #739ac01d
+# %% ../../nbs/model/23_working_model.ipynb #aca1aa6a
 @dataclass(frozen=True)
 class WorkingModel:
     """A fitted distribution of hidden means, uniform within each cell, and its noise."""
@@ -49,7 +49,9 @@ class WorkingModel:
     walls: dict[float, float]
     two_valued: bool
     outline: Outline  # where the next fit starts
-    mode: Mode  # the fit at the likeliest scale of roughness
+    mode: Mode  # the fit to the arms as drawn, at the likeliest scale of roughness
+    drawn: Floats  # the mass of each cell among the arms drawn, before any weights
+    heaviest: float = 1.0  # the largest weight
 
     @property
     def edges(self) -> Floats:
@@ -72,6 +74,11 @@ class WorkingModel:
     def density(self, x: float) -> float:
         return float(np.interp(x, self.middles, self.mass / np.diff(self.edges)))
 
+    def weight(self, x: Floats | float) -> Floats:
+        """The typical weight of an arm whose hidden mean is x."""
+        ratio = np.minimum((self.mass + 1e-300) / (self.drawn + 1e-300), self.heaviest)
+        return np.asarray(np.interp(x, self.middles, ratio))
+
     def resolution(self, x: Floats, pulls: int) -> Floats:
         """The noise in an average of `pulls` pulls near x, and at least its step at a wall."""
         step = max(self.walls.values(), default=0) / pulls
@@ -89,12 +96,32 @@ class WorkingModel:
         joint = self.noise.likelihood(pulls) * self.mass
         return np.asarray(joint / joint.sum(axis=1, keepdims=True))
 
-# %% ../../nbs/model/23_working_model.ipynb #1ad73ded
+# %% ../../nbs/model/23_working_model.ipynb #f7279c4e
 SCALES = (0.2, 1, 5, 25)
 
 
-def fit_model(seen: Summary, outline: Outline, focus: Sequence[float], depth: int) -> WorkingModel:
-    """Fit pulled arms, resolving what `depth` pulls can see near each point of `focus`."""
+def _like_weights(weight: Floats, most: int = 8) -> list[Ints]:
+    """Strata of arms. In one fit, the noise of a few heavy arms would hide the light tail."""
+    order = np.argsort(weight)[np.count_nonzero(weight == 0) :]
+    roots, size = np.cumsum(np.sqrt(weight[order])), min(len(order) // 20 + 1, most)
+    return [
+        rows
+        for rows in np.split(order, roots.searchsorted(roots[-1] * np.arange(1, size) / size))
+        if len(rows)
+    ]
+
+
+def fit_model(
+    seen: Summary,
+    outline: Outline,
+    focus: Sequence[float],
+    depth: int,
+    weight: Floats | None = None,
+) -> WorkingModel:
+    """Fit pulled arms, resolving what `depth` pulls can see near each point of `focus`.
+
+    Given weights that average 1, the population is a mixture of fits to arms of like weight.
+    """
     walls, two_valued = find_walls(seen), seen.two_valued
     finest = max(max(walls.values(), default=0) / depth, 1e-5 * outline["spread"])
     details = [(wall, 0.3 * finest) for wall in walls]
@@ -119,12 +146,18 @@ def fit_model(seen: Summary, outline: Outline, focus: Sequence[float], depth: in
     rough = matern_basis(position, length=2.5, smoothness=3.5, size=18)
     groups, base = group_arms(seen, noise), np.log(np.diff(scores)) - z**2 / 2
     fit = fit_smooth(groups.likelihood, groups.arms, base, trend, rough, SCALES, tolerance=0.02)
-    mass = fit.mass
-
+    mass = drawn = fit.mass
+    if weight is not None and weight.any():
+        mass = np.zeros(len(drawn))
+        for rows in _like_weights(weight):
+            part = group_arms(seen[rows], noise, weight[rows] / weight[rows].mean())
+            own = fit_smooth(part.likelihood, part.weight, base, trend, rough, SCALES[:1], 0.05)
+            mass += weight[rows].sum() / weight.sum() * own.mass
     if not two_valued:
         v = stretch(middles, outline)
         waves = matern_basis(v, length=3, smoothness=2.5, size=8)
         at_walls = np.reshape(near_walls, (len(walls), len(v))).T
-        variance = fit_variance(groups, noise, mass, at_walls, np.column_stack([v, waves]))
+        variance = fit_variance(groups, noise, drawn, at_walls, np.column_stack([v, waves]))
     following = next_outline(outline, edges, mass, variance)
-    return WorkingModel(noise, mass, walls, two_valued, following, fit.modes[fit.weights.argmax()])
+    mode, heaviest = fit.modes[fit.weights.argmax()], 1.0 if weight is None else weight.max()
+    return WorkingModel(noise, mass, walls, two_valued, following, mode, drawn, heaviest)

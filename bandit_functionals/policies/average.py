@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FIRST_ARMS', 'STALL_ARMS', 'noise_share', 'Average']
 
-# %% ../../nbs/policies/10_average.ipynb #5a08287f
+# %% ../../nbs/policies/10_average.ipynb #c44fa586
 import math
 from dataclasses import replace
 
@@ -17,6 +17,7 @@ from ..core.policies import Estimator, Request, State
 from ..core.results import Finding
 from ..core.summaries import Ledger, Summary
 from ..core.tasks import ARM_CAP, PULL_CAP, Task
+from ..intervals.importance import Importance, weighted_interval
 from ..intervals.samples import mean_interval
 
 # %% ../../nbs/policies/10_average.ipynb #27e64b11
@@ -29,13 +30,15 @@ def noise_share(seen: Summary) -> float:
     between = max(total - noise * np.mean(1 / seen.count), total * math.sqrt(2 / len(seen)))
     return float(noise / (noise + between)) if noise else 0.0
 
-# %% ../../nbs/policies/10_average.ipynb #fd43bda7
+# %% ../../nbs/policies/10_average.ipynb #cbde5e2f
 FIRST_ARMS = 200
 STALL_ARMS = 10**5
 
 
 class Average(Estimator):
     """The mean of a population: the average of the arms' averages."""
+
+    weighs = True
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
@@ -71,17 +74,23 @@ class Average(Estimator):
 
     def report(self, state: State, ledger: Ledger) -> list[Finding]:
         first = state.get("first", 0)
-        seen, bounds = ledger[first:], self.task.assume.pull_range(ledger)
-        values = seen.mean[seen.count > 0]
-        found = mean_interval(values, self.task.confidence, bounds)
+        arms, bounds = (
+            first + np.flatnonzero(ledger.count[first:]),
+            self.task.assume.pull_range(ledger),
+        )
+        values, unseen = ledger.mean[arms], ledger.lost[ledger.lost >= first]
+        unseen = unseen[ledger.count[unseen] == 0]
+
+        def interval(values: Floats, arms: Ints) -> Finding:
+            weight = None if ledger.weight is None else ledger.weight[arms]
+            return weighted_interval(values, weight, self.task.confidence, bounds)
+
+        found = interval(values, arms)
         notes = list(found.notes)
-        blank = int(np.sum(ledger.count[ledger.lost[ledger.lost >= first]] == 0))
-        if blank and len(values):
+        if (blank := len(unseen)) and len(values):
             known = math.isfinite(bounds[0])
             low, high = (
-                mean_interval(
-                    np.pad(values, (0, blank), constant_values=end), self.task.confidence, bounds
-                )
+                interval(np.pad(values, (0, blank), constant_values=end), np.append(arms, unseen))
                 for end in (bounds if known else (values.min(), values.max()))
             )
             found = replace(found, low=min(found.low, low.low), high=max(found.high, high.high))
@@ -89,7 +98,7 @@ class Average(Estimator):
                 f"{blank:,} arms were given up unseen; the interval allows them any value "
                 + ("within the bounds" if known else "in the range of the other arms")
             )
-        if math.isfinite(found.high - found.low) and self._stalled(values, found, bounds):
+        if math.isfinite(found.high - found.low) and self._stalled(ledger, first, found):
             notes.append(
                 "the interval has stopped narrowing; if a few huge values are the cause, the mean "
                 "may not exist, and Median() or TrimmedMean(0.1) is a safer summary"
@@ -101,10 +110,13 @@ class Average(Estimator):
             )
         return [replace(found, notes=tuple(notes))] * len(self.task.functionals)
 
-    def _stalled(self, values: Floats, found: Finding, bounds: tuple[float, float]) -> bool:
+    def _stalled(self, ledger: Ledger, first: int, found: Finding) -> bool:
         """Whether 256 times the arms, which should cut the width 16-fold, did not cut it 3-fold."""
-        if len(values) < STALL_ARMS:
+        if len(arms := first + np.flatnonzero(ledger.count[first:])) < STALL_ARMS:
             return False
+        values, bounds = ledger.mean[arms], self.task.assume.pull_range(ledger)
+        if ledger.weight is not None:
+            values, bounds = Importance.of(ledger.weight[arms]).linear(values), (-np.inf, np.inf)
         blocks = np.array_split(values, 256)[:9]
         earlier = [mean_interval(block, self.task.confidence, bounds) for block in blocks]
         return bool(found.high - found.low >= np.median([e.high - e.low for e in earlier]) / 3)
@@ -128,8 +140,9 @@ class Average(Estimator):
             return 0
         if not budget:
             full = np.count_nonzero(ledger.count) >= (self.limits.max_arms or ARM_CAP)
-            bounds = self.task.assume.pull_range(ledger)
-            if (full and variance < 1.02 * (1 - share)) or self._stalled(seen.mean, found, bounds):
+            if (full and variance < 1.02 * (1 - share)) or self._stalled(
+                ledger, state["first"], found
+            ):
                 return 0
         short = max(found.high - found.value, found.value - found.low) / eps
         needed = short * short  # a power would raise an error where this is infinite

@@ -23,7 +23,7 @@ from ..intervals.ranges import cut_levels, range_payoff
 from ..intervals.shapes import Shapes, shape_of, split_line
 from ..model.working_model import WorkingModel
 
-# %% ../../nbs/policies/24_design.ipynb #5b6825d3
+# %% ../../nbs/policies/24_design.ipynb #5cd441d6
 class Site(NamedTuple):
     """What the model says of the neighbourhood of a point."""
 
@@ -48,7 +48,7 @@ def site(model: WorkingModel, x: float, depth: int) -> Site:
     density = max(model.density(x), 0.05 * tail / (spread + distance))
     scale = min(max(spread, min(1.5 * tail / density, spread + distance / 2)), 2 * tail / density)
     entry = max(1, 0.35 * noise**2 / (spread**2 + distance**2 / 3))
-    error = 3.3 * noise + (tail * (1 - tail) * entry) ** 0.5 / density
+    error = 3.3 * noise + (tail * (1 - tail) * entry * float(model.weight(x))) ** 0.5 / density
     return Site(noise, scale, density, entry, error)
 
 # %% ../../nbs/policies/24_design.ipynb #d0306607
@@ -71,17 +71,19 @@ def entry_depth(model: WorkingModel, foci: list[list[Focus]]) -> float:
     points = [point.value for focus in foci for point in focus] or [model.outline["centre"]]
     return min(site(model, x, 16).entry for x in points)
 
-# %% ../../nbs/policies/24_design.ipynb #fba2f00a
+# %% ../../nbs/policies/24_design.ipynb #99ad1aa7
 def forecast_pulls(model: WorkingModel, task: Task, foci: list[list[Focus]]) -> float:
     """The pulls that the task's eps should take, with a margin; infinite if it has none."""
     if task.eps is None:
         return np.inf
     errors = []
-    for functional, focus in zip(task.functionals, foci, strict=True):
+    for functional, focus, times in zip(task.functionals, foci, task.urgency, strict=True):
         for x in [point.value for point in focus] or [model.outline["centre"]]:
             near = site(model, x, 100)
             errors.append(
-                near.error * (near.density if focus and not isinstance(functional, Ranks) else 1)
+                times
+                * near.error
+                * (near.density if focus and not isinstance(functional, Ranks) else 1)
             )
     return float(min(1.5 * ndtri((1 + task.confidence) / 2) * max(errors) / task.eps, 1e100) ** 2)
 
@@ -126,16 +128,18 @@ def gains(model: WorkingModel, payoffs: Floats, pulls: int, more: int) -> Floats
         np.minimum(0.55 * np.sqrt(left) * linear * pace[:, None], left / more).mean(axis=1)
     )
 
-# %% ../../nbs/policies/24_design.ipynb #90e072fc
-def _rehearse(model: WorkingModel, depths: Sequence[int], rng: Generator) -> tuple[Floats, Floats]:
-    """Simulated arms from every cell: their weights, and their averages on each rung."""
+# %% ../../nbs/policies/24_design.ipynb #61734d25
+def _rehearse(
+    model: WorkingModel, depths: Sequence[int], rng: Generator
+) -> tuple[Floats, Floats, Floats]:
+    """Simulated arms from every cell: the share, the weight and the averages of each."""
     copies, (low, high) = 12, model.edges[[0, -1]]
     x = rng.uniform(model.edges[:-1], model.edges[1:], (copies, len(model.mass))).ravel()
     more = np.diff(depths, prepend=0)[:, None]
     sd = np.sqrt(np.tile(model.noise.variance, copies) * more)
     sums = (x - low) * more + sd * rng.standard_normal(sd.shape)
     paths = low + np.cumsum(sums, axis=0) / np.array(depths)[:, None]
-    return np.tile(model.mass, copies) / copies, np.clip(paths, low, high)
+    return np.tile(model.drawn, copies) / copies, model.weight(x), np.clip(paths, low, high)
 
 
 @dataclass(frozen=True)
@@ -157,10 +161,14 @@ def make_design(
     depths: Sequence[int],
     rng: Generator,
     arm_cost: float = 0.0,
-    same_units: bool = False,
+    urgency: Sequence[float] | None = None,
+    ratios: bool = False,
 ) -> Design:
-    """The design that serves all targets: alike in size if `same_units`, else each in its own."""
-    weights, paths = _rehearse(model, depths, rng)
+    """The design that serves all targets: each in its own units, or else times its `urgency`.
+
+    `ratios` says that the arms' weights are likelihood ratios.
+    """
+    weights, heft, paths = _rehearse(model, depths, rng)
     more = np.diff(depths, prepend=0)
 
     def on_paths(table: Floats) -> Floats:
@@ -168,16 +176,18 @@ def make_design(
         return np.reshape(rows, (len(table), len(weights)))
 
     gain, base = np.zeros((len(depths) - 1, len(model.edges))), 0.0
-    for shapes, slope in targets:
+    for k, (shapes, slope) in enumerate(targets):
         payoffs = model.average(shapes.smoothed, 1.2 * model.resolution(shapes.knots, depths[-1]))
         payoffs -= model.mass @ payoffs
         (first,) = on_paths((model.posterior(depths[0]) @ payoffs).mean(axis=1)[None])
         first += slope * (paths[0] - model.outline["centre"])
+        lever = weights * heft ** (1 + ratios)
+        first = heft * (first - lever @ first / lever.sum()) if model.heaviest > 1 else first
         variance = max(weights @ (first - weights @ first) ** 2, 1e-200)
         steps = zip(depths, more[1:], strict=False)
         own = np.reshape([gains(model, payoffs, *step) for step in steps], gain.shape)
-        effort = np.sqrt(variance * more[0]) + more[1:] @ on_paths(np.sqrt(own)) @ weights
-        importance = 1 if same_units else effort**-2
+        effort = np.sqrt(variance * more[0]) + more[1:] @ on_paths(np.sqrt(own)) @ (weights * heft)
+        importance = urgency[k] ** 2 if urgency else effort**-2
         gain, base = gain + importance * own, base + importance * variance
 
     merit = 0.95 * np.sqrt(gain * (depths[0] + arm_cost) / base)
@@ -186,4 +196,4 @@ def make_design(
         np.maximum(row, floor * (depths[level] / depths[level + 1]) ** 1.5, out=row)
         floor = np.minimum(row, 1)
     along = np.minimum.accumulate(np.vstack([np.full_like(weights, np.inf), on_paths(merit)]))
-    return Design(merit, along, weights)
+    return Design(merit, along * heft, weights)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FEWEST_ARMS', 'PILOT_DEPTH', 'Moments']
 
-# %% ../../nbs/policies/11_moments.ipynb #b99aa17f
+# %% ../../nbs/policies/11_moments.ipynb #14ee7dc2
 import math
 
 import numpy as np
@@ -18,14 +18,22 @@ from ..core.summaries import Ledger, Summary
 from ..core.tasks import ARM_CAP, PULL_CAP, Task
 from ..intervals.runs import RunInference
 from .average import FIRST_ARMS, noise_share
-from .pool_rounds import ENDLESS, budget_step, eps_step, stalled
+from bandit_functionals.policies.pool_rounds import (
+    ENDLESS,
+    budget_step,
+    eps_step,
+    progress,
+    stalled,
+)
 
-# %% ../../nbs/policies/11_moments.ipynb #ba7d01dd
+# %% ../../nbs/policies/11_moments.ipynb #788eb414
 FEWEST_ARMS, PILOT_DEPTH = 20, 4
 
 
 class Moments(Estimator):
     """pass@k, pass^k and the spread of a population, and the mean beside them."""
+
+    weighs = True
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
@@ -55,18 +63,17 @@ class Moments(Estimator):
         elif eps is None:
             bill = budget_step(spent, cap, ledger.rounds, min(rounds, 3 - ledger.rounds))
         else:
-            found = self.findings(state, ledger)
-            half = max(max(each.high - each.value, each.value - each.low) for each in found)
+            short, half = progress(self.task, self.findings(state, ledger))
             earlier = state.get("history", []) if len(answer) else []
             state = {"history": [*earlier, [spent, min(half, ENDLESS)]]}
-            if all(each.within(eps) for each in found) or stalled(state["history"]):
+            if not any(short) or stalled(state["history"]):
                 return state, None
             bill = eps_step(state["history"], eps, rounds)
         return state, self._request(ledger, min(bill, cap), depth)
 
     def report(self, state: State, ledger: Ledger) -> list[Finding]:
         task = self.task
-        if not ledger.count.any():
+        if not ledger.count[ledger.counting].any():
             return [Finding()] * len(task.functionals)
         inference = RunInference.of(ledger, False, task.assume)
         return [inference.finding(f, task.confidence, task.assume.shape) for f in task.functionals]

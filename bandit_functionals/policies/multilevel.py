@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Foci', 'too_skewed', 'Multilevel']
 
-# %% ../../nbs/policies/28_multilevel.ipynb #98931d99
+# %% ../../nbs/policies/28_multilevel.ipynb #b0e362aa
 import math
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
@@ -20,6 +20,7 @@ from ..core.results import Finding
 from ..core.summaries import Ledger, Summary
 from ..core.tasks import Task
 from ..intervals.bands import Focus, Reader
+from ..intervals.importance import Importance, are_ratios
 from bandit_functionals.intervals.ladder import (
     Numbers,
     Rung,
@@ -55,7 +56,7 @@ from bandit_functionals.policies.schedule import (
 )
 from .sweeps import Sweep, climb, extend, plan_arms
 
-# %% ../../nbs/policies/28_multilevel.ipynb #4a23eeb0
+# %% ../../nbs/policies/28_multilevel.ipynb #87a6c4f3
 Foci: TypeAlias = list[list[Focus]]  # for each functional, the points that it depends on
 
 
@@ -77,11 +78,17 @@ def _ask(
     return request if len(request.arms) else None
 
 
+def _weights(ledger: Ledger) -> Floats | None:
+    """The arms' weights, if they have any, made to average 1."""
+    return None if ledger.weight is None else Importance.of(ledger.weight[: len(ledger)]).weight
+
+
 def _fit(state: State, ledger: Ledger, depth: int) -> WorkingModel:
     """Fit the model again, from where the last fit left off."""
     seen = ledger if ledger.count.all() else ledger[ledger.count > 0]
     outline = state.get("outline") or first_outline(seen)
-    model = fit_model(seen, outline, state.get("focus", []), depth)
+    weight = None if (every := _weights(ledger)) is None else every[ledger.count > 0]
+    model = fit_model(seen, outline, state.get("focus", []), depth, weight)
     state["outline"] = model.outline
     return model
 
@@ -92,7 +99,7 @@ def _look_at(state: State, foci: Foci) -> Foci:
     state["focus"] = [x for x in points if math.isfinite(x)]
     return foci
 
-# %% ../../nbs/policies/28_multilevel.ipynb #7464c997
+# %% ../../nbs/policies/28_multilevel.ipynb #83a92feb
 def too_skewed(ledger: Ledger, depth: int, outline: Outline) -> bool:
     """Whether even an average of `depth` pulls is too skewed for the ladder's scores."""
     noise = np.interp(outline["centre"], outline["points"], outline["noise"]) / depth
@@ -108,6 +115,7 @@ class Multilevel(Estimator):
 
     name = "Multilevel 2"
     reads_answer = False
+    weighs = True
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
@@ -143,8 +151,8 @@ class Multilevel(Estimator):
         if not state.get("widened", True):
             read = self._widened(read, state["rungs"], ledger, state["outline"])
         findings = []
-        for found in read:
-            if (eps := self.task.eps) and found.high - found.low <= 2 * eps:
+        for found, eps in zip(read, self.task.tolerances, strict=True):
+            if eps and found.high - found.low <= 2 * eps:
                 value = min(max(found.value, found.high - eps), found.low + eps)
                 found = replace(found, value=value)
             elif state.get("gave_up"):
@@ -177,7 +185,8 @@ class Multilevel(Estimator):
 
     def _goal(self, state: State, purse: Purse, rounds_a_sweep: int) -> float:
         """The bill to reach next, given the findings. To finish, it is the present one."""
-        width = max(found["high"] - found["low"] for found in state["findings"].values())
+        pairs = zip(state["findings"].values(), self.task.urgency, strict=True)
+        width = max((found["high"] - found["low"]) * times for found, times in pairs)
         earlier = [entry for entry in state["history"] if entry[0] < purse.spent]
         state["history"] = [*earlier, [purse.spent, width]]
         state["gave_up"] = reason_to_give_up(self.task, state["history"])
@@ -193,7 +202,8 @@ class Multilevel(Estimator):
             request = _ask(numbers, deeper_pilot(self.task, purse, pilot), ledger)
             if request or noisy:
                 return request, request is None
-        terms = self.task.confidence, self.task.assume.pull_range(ledger)
+        weight = None if ledger.weight is None else ledger.weight[numbers]
+        terms = self.task.confidence, self.task.assume.pull_range(ledger), weight
         self._record(state, [steady_finding(f, pilot, *terms) for f in self.task.functionals])
         money = self._goal(state, purse, rounds_a_sweep=1) - purse.spent
         arms = int(min(money / (2 + self.limits.arm_cost), purse.arms))
@@ -204,14 +214,15 @@ class Multilevel(Estimator):
 
     def _read(self, state: State, ledger: Ledger, model: WorkingModel, rungs: list[Rung]) -> Foci:
         """Record what these rungs show."""
-        scorer, bounds = Scorer(rungs, state["luck"], model), self.task.assume.pull_range(ledger)
+        scorer = Scorer(rungs, state["luck"], model, ledger.weight)
+        bounds = self.task.assume.pull_range(ledger)
         shape, confidence = self.task.assume.shape, self.task.confidence
         reader = Reader(scorer, confidence, scorer.lost_share(ledger), bounds, shape == "smooth")
         read = [reader.read(functional) for functional in self.task.functionals]
         findings = [replace(found, shape=shape or "default") for found, _ in read]
-        eps = self.task.eps or 0
+        pairs = zip(findings, self.task.tolerances, strict=True)
         # The likelihood can only widen an interval, so it is not asked before the rest is done.
-        state["widened"] = all(found.high - found.low <= 2 * eps for found in findings)
+        state["widened"] = all(found.high - found.low <= 2 * eps for found, eps in pairs)
         self._record(
             state,
             self._widened(findings, rungs, ledger, model.outline) if state["widened"] else findings,
@@ -255,10 +266,13 @@ class Multilevel(Estimator):
             depths = extend(depths, self._top(model, foci, goal, purse, depths[-1]), purse.rounds)
         return _Outlook(model, foci, goal, depths)
 
-    def _design(self, model: WorkingModel, foci: Foci, depths: list[int], rng: Generator) -> Design:
+    def _design(
+        self, ledger: Ledger, model: WorkingModel, foci: Foci, depths: list[int], rng: Generator
+    ) -> Design:
         targets = [target(model, *pair) for pair in zip(self.task.functionals, foci, strict=True)]
-        same_units = self.task.eps is not None
-        return make_design(model, targets, depths, rng, self.limits.arm_cost, same_units)
+        urgency = self.task.urgency if self.task.eps else None
+        ratios = ledger.weight is not None and are_ratios(ledger.weight[: len(ledger)])
+        return make_design(model, targets, depths, rng, self.limits.arm_cost, urgency, ratios)
 
     def _begin_sweep(
         self, state: State, ledger: Ledger, purse: Purse, outlook: _Outlook, rng: Generator
@@ -266,7 +280,7 @@ class Multilevel(Estimator):
         model, foci, goal, depths = outlook
         old = state.get("rungs", [])
         state["rungs"] = rungs = old + [empty_rung(depth) for depth in depths[len(old) :]]
-        design = self._design(model, foci, depths, rng)
+        design = self._design(ledger, model, foci, depths, rng)
         new, boost, needs = plan_arms(
             design, rungs, goal - purse.spent, self.limits.arm_cost, purse.arms
         )
@@ -307,9 +321,11 @@ class Multilevel(Estimator):
         if "single" in state:
             model, boost = _fit(state, ledger, depths[-1]), state["single"]
             self._read(state, ledger, model, rungs[: level + 1])
-            design = self._design(model, self._guess(state, model, purse.spent / 3), depths, rng)
+            design = self._design(
+                ledger, model, self._guess(state, model, purse.spent / 3), depths, rng
+            )
             needs = len(rungs[0]["arms"]) * np.diff(depths, prepend=0) * design.share(boost)
             sweep = {**sweep, "edges": model.edges, "merit": boost * design.merit, "needs": needs}
-        rungs[level], arms, odds = climb(sweep, rungs, state["luck"], purse.spent)
+        rungs[level], arms, odds = climb(sweep, rungs, state["luck"], purse.spent, _weights(ledger))
         state["sweep"] = {**sweep, "level": level + 1, "asked": arms}
         return _ask(arms, depths[level + 1] - depths[level], ledger, odds)

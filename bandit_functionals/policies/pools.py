@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['PoolSampler']
 
-# %% ../../nbs/policies/47_pools.ipynb #29f535a9
+# %% ../../nbs/policies/47_pools.ipynb #533a5643
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.random import Generator
@@ -18,20 +19,25 @@ from ..core.policies import Estimator, Request, State
 from ..core.results import Finding
 from ..core.summaries import Ledger, Summary
 from ..core.tasks import PULL_CAP, Task
+from ..intervals.importance import Importance
 from ..intervals.runs import RunInference
 from ..model.noise import Noise, shows_noise
+from ..model.rare import Rare, RareNoise
 from .pool_allocation import Sketch
 from bandit_functionals.policies.pool_rounds import (
     ENDLESS,
     Planner,
     budget_step,
     eps_step,
+    progress,
     stalled,
 )
 
-# %% ../../nbs/policies/47_pools.ipynb #8a59534f
+# %% ../../nbs/policies/47_pools.ipynb #792b53fe
 class PoolSampler(Estimator):
     """Any functionals of a finite pool, from pulls sent where they matter most."""
+
+    weighs = True
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
@@ -55,7 +61,8 @@ class PoolSampler(Estimator):
     def step(
         self, state: State, ledger: Ledger, answer: Summary, rng: Generator
     ) -> tuple[State, Request | None]:
-        limits, eps, planner = self.limits, self.task.eps, self.planner
+        limits, eps = self.limits, self.task.eps
+        planner = replace(self.planner, size=int(ledger.counting.sum()), batched=ledger.batch > 1)
         spent, rounds_left = limits.spent(ledger), (limits.max_rounds or math.inf) - ledger.rounds
         cap = limits.budget or PULL_CAP + spent - ledger.pulls
         if rounds_left < 1 or cap - spent < 1:
@@ -67,15 +74,19 @@ class PoolSampler(Estimator):
             bill = budget_step(spent, cap, ledger.rounds, 1 if planner.even else rounds_left)
         else:
             found = self.findings(state, ledger)
-            wanted = tuple(f for f, each in zip(wanted, found, strict=True) if not each.within(eps))
-            half = max(max(each.high - each.value, each.value - each.low) for each in found)
+            short, half = progress(self.task, found)
+            floored = self._floored(ledger, found, short)
+            wanted = tuple(compress(wanted, np.greater(short, floored)))
             earlier = state.get("history", []) if len(answer) else []
-            state = state | {"history": [*earlier, [spent, min(half, ENDLESS)]]}
+            state = state | {
+                "history": [*earlier, [spent, min(half, ENDLESS)]],
+                "floored": any(floored),
+            }
             state["stalled"] = bool(wanted) and not limits.budget and stalled(state["history"])
             if not wanted or state["stalled"]:
                 return state, None
             bill = eps_step(state["history"], eps, rounds_left)
-        sketches = [] if planner.even else self._sketches(ledger[ledger.count > 0], wanted)
+        sketches = [] if planner.even else self._sketches(ledger, wanted)
         ratio = sketches[0].noise_ratio if sketches else 1
         # If the items in hand have had all the pulls they may, only more items can help.
         for most in (bill, 4 * bill + limits.arm_cost):
@@ -86,36 +97,63 @@ class PoolSampler(Estimator):
         return state, None
 
     def report(self, state: State, ledger: Ledger) -> list[Finding]:
-        task, items = self.task, np.flatnonzero(ledger.count)
+        task, items = self.task, np.flatnonzero(ledger.count * ledger.counting)
         if not len(items):
             return [Finding()] * len(task.functionals)
-        inference, findings = RunInference.of(ledger, True, task.assume), []
-        unseen = len(ledger) - len(items) - inference.blank
-        for functional in task.functionals:
+        inference, findings = RunInference.of(ledger, not ledger.sampled, task.assume), []
+        blank = int(np.sum(ledger.count[ledger.lost] == 0))
+        unseen = int(ledger.counting.sum()) - len(items) - blank
+        for functional, eps in zip(task.functionals, task.tolerances, strict=True):
             found = inference.finding(functional, task.confidence, task.assume.shape)
             if isinstance(functional, Extreme):
                 plain = items[np.argmax(functional.sign * ledger.mean[items])]
                 whole = found.best_index is not None and len(inference.table) == len(items)
                 found = replace(found, best_index=int(items[found.best_index] if whole else plain))
-            notes = self._notes(state, ledger[items], found, unseen, inference.blank)
+            notes = self._notes(state, ledger[items], found, unseen, blank, eps)
             findings.append(replace(found, notes=(*notes, *inference.table.notes)))
         return findings
 
-    def _sketches(self, seen: Summary, wanted: tuple[Functional, ...]) -> list[Sketch]:
+    def _floored(self, ledger: Ledger, findings: list[Finding], short: list[bool]) -> list[bool]:
+        """For each finding, whether it is the size of the sample that keeps it from eps."""
+        task, waiting = self.task, ledger.counting & (ledger.count == 0)
+        waiting[ledger.lost] = False
+        if not ledger.sampled or not any(short) or waiting.any():
+            return [False] * len(findings)
+        items, floored = RunInference.of(ledger, True, task.assume), []
+        for functional, found, eps in zip(task.functionals, findings, task.tolerances, strict=True):
+            own = items.finding(functional, task.confidence, task.assume.shape)
+            noise, whole = own.high - own.low, found.high - found.low
+            half = max(found.high - found.value, found.value - found.low)
+            floored.append(
+                bool(noise < 0.4 * whole and half * math.sqrt(1 - (noise / whole) ** 2) > eps)
+            )
+        return floored
+
+    def _sketches(self, ledger: Ledger, wanted: tuple[Functional, ...]) -> list[Sketch]:
         """One for each functional; none if the noise is unknown."""
-        assume = self.task.assume
+        assume, seen, weight = self.task.assume, ledger[ledger.count > 0], ledger.weight
         shown = shows_noise(seen, assume.bounds)
         if not shown and assume.sigma is None:
             return []
         noise = Noise.of(seen, assume.bounds, None if shown else assume.sigma)
-        return [Sketch.of(seen, noise, each) for each in wanted]
+        if rare := Rare.of(ledger):
+            noise = RareNoise(noise.bounds, noise.variances, rare)
+        if weight is not None:
+            weight = (Importance.of(weight).weight if ledger.sampled else weight)[ledger.count > 0]
+        return [Sketch.of(seen, noise, each, weight) for each in wanted]
 
     def _notes(
-        self, state: State, seen: Summary, found: Finding, unseen: int, blank: int
+        self,
+        state: State,
+        seen: Summary,
+        found: Finding,
+        unseen: int,
+        blank: int,
+        eps: float | None = None,
     ) -> tuple[str, ...]:
         """What a reader of this finding should know."""
         repeats, unbounded = int((seen.count - 1).sum()), math.isinf(found.high - found.low)
-        extreme, eps = found.best_index is not None, self.task.eps
+        extreme, eps = found.best_index is not None, eps or self.task.eps
         notes = {
             f"{unseen:,} of the {self.planner.size:,} items have no pulls; "
             + (
@@ -132,6 +170,10 @@ class PoolSampler(Estimator):
             "every item gave the same value each time; the source may be cached or deterministic": (
                 repeats >= 20 and seen.low < seen.high and not seen.squares.any()
             ),
+            "the items are too small a sample of the population for eps; more pulls will not help, "
+            "but more items will": eps is not None
+            and state.get("floored")
+            and not found.within(eps),
             "the interval has stopped narrowing; items tied at a threshold, or given up, do that": (
                 eps is not None and state.get("stalled") and not found.within(eps)
             ),

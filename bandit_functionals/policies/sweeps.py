@@ -44,7 +44,7 @@ def plan_arms(
     pick = max(0, int(np.searchsorted(totals, money, side="right")) - 1)
     return int(options[pick, 0]), float(boost), needs[pick]
 
-# %% ../../nbs/policies/27_sweeps.ipynb #dfdd7fcf
+# %% ../../nbs/policies/27_sweeps.ipynb #5732f777
 class Sweep(TypedDict):
     """A sweep in progress, as plain data."""
 
@@ -57,13 +57,15 @@ class Sweep(TypedDict):
 
 
 def climb(
-    sweep: Sweep, rungs: list[Rung], luck: Singles, spent: float
+    sweep: Sweep, rungs: list[Rung], luck: Singles, spent: float, weight: Floats | None = None
 ) -> tuple[Rung, Numbers, Floats]:
     """The sweep's present rung with its new chances, the arms that go on, and their odds."""
     level = sweep["level"]
     rung, more = rungs[level], rungs[level + 1]["pulls"] - rungs[level]["pulls"]
     own_luck, reached = luck[rung["arms"]], reach(rungs, level, len(luck))
     merit = interpolate(sweep["edges"], sweep["merit"][level], rung["mean"])
+    if weight is not None:
+        merit *= np.maximum(weight[rung["arms"]], 1e-9)
     demand = more * max(int(np.count_nonzero((own_luck > rung["onward"]) & (own_luck <= merit))), 1)
     share = demand / (demand + sweep["needs"][level + 2 :].sum())
     places = int(max(sweep["goal"] - spent, 0) * share / more)

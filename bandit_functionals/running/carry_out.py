@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['RunOptions', 'carry_out']
 
-# %% ../../nbs/running/17_carry_out.ipynb #580faffc
+# %% ../../nbs/running/17_carry_out.ipynb #a6b00ae7
 import reprlib
+import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypedDict
 
 from ..core.bandits import Bandit
@@ -16,11 +18,13 @@ from ..core.tables import Table
 from .checkpoint import Checkpoint
 from .driver import drive
 from .questions import Question
-from .resuming import ledger_of
+from .recipes import recipe_of
+from .resuming import ledger_of, weighted_as
 from .runs import Run
+from .sources import source_of
 from .store import FilePath
 
-# %% ../../nbs/running/17_carry_out.ipynb #0249c9ed
+# %% ../../nbs/running/17_carry_out.ipynb #4c780765
 class RunOptions(TypedDict, total=False):
     """The keywords of `carry_out`, which `estimate` describes."""
 
@@ -49,16 +53,29 @@ def carry_out(
             f"bandit must be a Bandit(draw, pull) or a Pool(items, pull), got "
             f"{reprlib.repr(bandit)}; for pulls already made, use analyze(read_table(...))"
         )
+    question = replace(question, batch=source_of(bandit).get("batch", 1))
     policy = question.policy(None if bandit.items is None else len(bandit.items))
     recorded = _recorded(resume)
     earlier = None if resume is None or recorded is not None else _earlier(resume)
+    if rng is None and earlier is None:
+        rng = secrets.randbits(48)
+    elif rng is None and earlier and earlier.recipe:
+        rng = earlier.recipe.seed
     run = Run.start(rng, bandit.items) if earlier is None else earlier.resumed(rng)
+    after: tuple[Any, ...] = ()
     if recorded is not None:
-        run.ledger = ledger_of(recorded, bandit.items)
-    keeper = None
+        run.ledger, after = ledger_of(recorded, bandit.items), ("a table",)
+        bandit = weighted_as(recorded, bandit)
+    if earlier is None:
+        vars(run.ledger).update(source_of(bandit))
+    elif earlier.recipe:
+        after = (*earlier.recipe.after, replace(earlier.recipe, after=()))
+    keeper, pulls = None, run.seen().pulls
     if checkpoint is not None:
         keeper = Checkpoint(checkpoint, question, policy, bandit.items)
         run = keeper.load(run, earlier and earlier.resumed())
+    after += ("a checkpoint",) * (run.seen().pulls > pulls)
+    run.recipe = recipe_of(question, run, rng, chunk_size, after)
 
     def result() -> Any:
         return question.result(run, policy, None if keeper is None else keeper.inherited(run))

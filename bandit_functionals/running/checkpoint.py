@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Checkpoint']
 
-# %% ../../nbs/running/16_checkpoint.ipynb #19a66837
+# %% ../../nbs/running/16_checkpoint.ipynb #5d687906
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..core.bandits import Arms
-from ..core.checks import Ints
+from ..core.checks import Floats, Ints
 from ..core.policies import Policy
 from ..core.results import Finding
 from ..core.summaries import Summary
@@ -22,9 +22,10 @@ from .identity import BY_POSITION, fingerprint
 from .plain import pack
 from .questions import Question
 from .runs import Run
+from .sources import source_of
 from .store import FilePath, Store
 
-# %% ../../nbs/running/16_checkpoint.ipynb #029665a8
+# %% ../../nbs/running/16_checkpoint.ipynb #73785d16
 class Checkpoint:
     """Keeps a driven run in a file. `load` comes first, and the driver calls the rest."""
 
@@ -86,16 +87,19 @@ class Checkpoint:
                 totals = {"pulls": ledger.pulls, "rounds": ledger.rounds, "lost": ledger.lost}
                 arms = None if run.pool else run.arms
                 self._append_arms("ledger", arms, **plain_summary(ledger), **totals, log=ledger.log)
+            if (self._behind or not self._mark.id) and (source := source_of(run.ledger)):
+                self._store.append("source", **source)
             if new_request:
                 write_step(self._store, run, self._policy, report=run.finished)
             if self._behind:
                 self._append_pulls(run, np.arange(len(run.answer)), run.answer[:])
         self._request, self._terms_stored, self._behind = run.request, True, False
 
-    def drew(self, run: Run, arms: Arms) -> None:
+    def drew(self, run: Run, arms: Arms, weight: Floats | None) -> None:
         """Log new arms."""
         with self._writing():
-            self._append_arms("arms", arms, streams=run.streams)
+            weighed = {} if weight is None else {"weight": weight}
+            self._append_arms("arms", arms, streams=run.streams, **weighed)
 
     def pulled(self, run: Run, answers: list[tuple[Ints, Summary]]) -> None:
         """Log batches of pulls."""
@@ -107,6 +111,11 @@ class Checkpoint:
         """Log arms that will not be asked for again."""
         with self._writing():
             self._store.append("lost", arms=arms)
+
+    def spoiled(self) -> None:
+        """Log that no interval holds for these pulls."""
+        with self._writing():
+            self._store.append("source", shared=True)
 
     def _check_items(self, items: Arms, stored: int | str | None) -> None:
         if stored == self._fingerprint:

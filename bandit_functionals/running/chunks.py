@@ -179,12 +179,13 @@ def _work_abroad(sent: tuple[Any, ...], *job: Any) -> Batch:
         batch.failure.__cause__ = batch.failure.__context__ = None
     return batch
 
-# %% ../../nbs/running/02_chunks.ipynb #3494f14d
+# %% ../../nbs/running/02_chunks.ipynb #6b2b2149
 class Gathered:
     """The pulls of a round's batches, which may arrive in any order."""
 
     def __init__(self, blank: Summary) -> None:
         self._whole = blank
+        self._starts: list[Ints] = []
         self._ends: dict[int, tuple[Ints, Ints, Floats, Floats]] = {}
 
     def add(self, batch: Batch) -> None:
@@ -193,16 +194,27 @@ class Gathered:
         if batch.calls:
             # Only the first and the last piece of a chunk can share a row with another.
             ends = np.array([*batch.calls.values()])
+            self._starts.append(batch.rows[np.append(0, ends[:-1])])
             ends = np.unique(np.concatenate([[0], ends[:-1], ends - 1]))
             ends = ends[batch.pulls.count[ends] > 0]
             part = batch.pulls[ends]
             self._ends[min(batch.calls)] = batch.rows[ends], part.count, part.mean, part.squares
 
+    def starts(self) -> Ints:
+        """The rows in which calls began, in order."""
+        return np.unique(np.concatenate([np.zeros(0, np.int64), *self._starts]))
+
+    def pieces(self) -> tuple[Ints, Summary]:
+        """The first and last piece of each call, and the row of each."""
+        none = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0)
+        in_order = [none, *(self._ends[chunk] for chunk in sorted(self._ends))]
+        rows, count, mean, squares = map(np.concatenate, zip(*in_order, strict=True))
+        return rows, Summary(count, mean, squares)
+
     def total(self) -> Summary:
         """The summary of each row."""
-        if in_order := [self._ends[chunk] for chunk in sorted(self._ends)]:
-            rows, count, mean, squares = map(np.concatenate, zip(*in_order, strict=True))
-            self._whole.put(*pooled(rows, Summary(count, mean, squares)))
+        if self._ends:
+            self._whole.put(*pooled(*self.pieces()))
         return self._whole
 
 # %% ../../nbs/running/02_chunks.ipynb #348bd8a7

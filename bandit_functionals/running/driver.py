@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Witness', 'BAR_DELAY', 'Result', 'Keeper', 'interrupted', 'drive']
 
-# %% ../../nbs/running/03_driver.ipynb #899bd768
+# %% ../../nbs/running/03_driver.ipynb #2c0d558e
 import sys
 import threading
 import time
@@ -16,22 +16,24 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-from ..core.bandits import Arms, Bandit, PullError
-from ..core.checks import Ints, check_count
+from ..core.bandits import Arms, Bandit, PullError, SharedNoise
+from ..core.checks import Floats, Ints, check_count
 from ..core.policies import Estimator, Policy, Request
 from ..core.results import round_alike
 from ..core.summaries import Summary
 from .chunks import CHUNK_SIZE, Batch, Gathered, Workers, cut
 from .runs import Run, stream
+from .sharing import Evidence, watched
+from .sources import check_source
 
-# %% ../../nbs/running/03_driver.ipynb #2d0b6f56
+# %% ../../nbs/running/03_driver.ipynb #9625b5ca
 class Keeper(Protocol):
     """Keeps a run outside the process."""
 
     def stepped(self, run: Run) -> None:
         """The run has a request to answer, or has finished."""
 
-    def drew(self, run: Run, arms: Arms) -> None:
+    def drew(self, run: Run, arms: Arms, weight: Floats | None) -> None:
         """These arms were drawn, and have not been pulled yet."""
 
     def pulled(self, run: Run, answers: list[tuple[Ints, Summary]]) -> None:
@@ -40,11 +42,14 @@ class Keeper(Protocol):
     def gave_up(self, arms: Ints) -> None:
         """These arms will not be asked for again."""
 
+    def spoiled(self) -> None:
+        """The pulls were found to share their noise."""
+
 
 # Is told of pulls as they arrive, and given a way to see the round's whole answer so far.
 Witness: TypeAlias = Callable[[list[tuple[Ints, Summary]], Callable[[], Summary]], None]
 
-# %% ../../nbs/running/03_driver.ipynb #769c8d3d
+# %% ../../nbs/running/03_driver.ipynb #d2584c36
 def _draw(run: Run, request: Request, bandit: Bandit, keeper: Keeper | None) -> Arms:
     """The arms of `request`, after drawing those that are new."""
     held = 0 if run.arms is None else len(run.arms)
@@ -55,9 +60,13 @@ def _draw(run: Run, request: Request, bandit: Bandit, keeper: Keeper | None) -> 
                 f"draw returned arms of shape {drawn.shape[1:]} after arms of shape "
                 f"{run.arms.shape[1:]}; return a list if their shapes differ"
             )
+        weight = bandit.weigh(drawn)
+        if run.ledger.weight is not None:  # an interrupted draw may have left weights with no arms
+            run.ledger.weight = run.ledger.weight[:held]
+        run.ledger.weigh(weight)
         run.arms = drawn.copy() if run.arms is None else np.concatenate([run.arms, drawn])
         if keeper is not None:
-            keeper.drew(run, drawn)
+            keeper.drew(run, drawn, weight)
     assert run.arms is not None
     return run.arms[request.index]
 
@@ -87,6 +96,7 @@ def _collect(
     batches: Generator[Batch, None, None],
     workers: Workers,
     witness: Witness,
+    evidence: Evidence,
 ) -> list[tuple[BaseException, int | None]]:
     """Record every batch that arrives. Returns each failure, with its row if a call failed."""
     before, gathered, arrived = run.answer, Gathered(run.blank()), []
@@ -118,6 +128,8 @@ def _collect(
     finally:
         if run.answer is before:
             run.record(slice(None), gathered.total())
+    if not failures and run.request is not None:
+        evidence.weigh(gathered, run.request.arms, run.ledger)
     return failures
 
 # %% ../../nbs/running/03_driver.ipynb #e291ad8a
@@ -207,7 +219,7 @@ def _progress_bar(
         finally:
             over.set()
 
-# %% ../../nbs/running/03_driver.ipynb #a0db47aa
+# %% ../../nbs/running/03_driver.ipynb #eca3b974
 Result = TypeVar("Result")
 _stopped: list[Any] = []
 
@@ -235,8 +247,11 @@ def drive(
         chunk_size = check_count("chunk_size", chunk_size)
     chunk_size = getattr(bandit.pull, "chunk_size", chunk_size)
     # Where the user has sized the chunks, a keeper gets each before the next is paid for.
-    workers = Workers(bandit.pull, n_jobs, grouped=keeper is None or chunk_size is None)
+    grouped, evidence = keeper is None or chunk_size is None, Evidence()
+    workers = Workers(watched(bandit.pull, chunk_size), n_jobs, grouped)
     run.take_over(policy, bandit.items)
+    check_source(run, bandit, policy)
+    batch, budget = run.ledger.batch, policy.limits.budget
     run.advance(policy)  # a refusal comes here, before there is anything to save
     if keeper is not None:
         keeper.stepped(run)
@@ -246,14 +261,17 @@ def drive(
             keeper.pulled(run, answers)
         for _, pulls in answers:
             policy.vet(pulls)
-            show(int(pulls.count.sum()), lambda: _glance(run, policy, so_far()))
+            show(int(pulls.count.sum()) * batch, lambda: _glance(run, policy, so_far()))
 
     def collect() -> list[Any]:
-        return _collect(run, _plan(run, arms, bandit, workers, chunk_size), workers, witness)
+        batches = _plan(run, arms, bandit, workers, chunk_size)
+        return _collect(run, batches, workers, witness, evidence)
 
     with workers:
         try:
-            with _progress_bar(run.seen().pulls, policy.limits.budget, progress) as show:
+            with _progress_bar(
+                run.seen().pulls * batch, budget and budget * batch, progress
+            ) as show:
                 while run.request is not None:
                     arms = _draw(run, run.request, bandit, keeper)
                     lost = _complete(run, bandit, workers, collect)
@@ -264,12 +282,16 @@ def drive(
                         keeper.stepped(run)
             return result()
         except BaseException as error:
+            run.ledger.shared = isinstance(error, SharedNoise)
             _stopped[:] = [run]  # enough to resume from, should the report fail or be interrupted
             with suppress(Exception):
                 _stopped[:] = [result()]
             vars(error)["result"] = _stopped[0]
-            error.add_note(
-                f"The {run.seen().pulls:,} pulls so far are kept. To carry on, call again with "
-                "resume=error.result or resume=bandit_functionals.interrupted()."
-            )
+            if not run.ledger.shared:
+                error.add_note(
+                    f"The {run.seen().pulls * batch:,} pulls so far are kept. To carry on, call "
+                    "again with resume=error.result or resume=bandit_functionals.interrupted()."
+                )
+            elif keeper is not None:
+                keeper.spoiled()
             raise
