@@ -9,6 +9,7 @@ from scipy import stats
 
 import bandit_functionals as bf
 from bandit_functionals.core.bandits import SharedNoise
+from bandit_functionals.running.paired import Paired
 from benchmarks.harness import most_misses, repeat
 from benchmarks.portfolios import INDEX, LEVEL, SHIFT
 from benchmarks.suites import rare_payoffs, shared_noise
@@ -220,7 +221,7 @@ def test_what_cannot_honour_weights_refuses_them():
     with pytest.raises(ValueError, match="cannot honour target"):
         bf.classify(file, budget=100)
     with pytest.raises(ValueError, match="takes no weights"):
-        bf.Paired(file, bf.Pool(RATES, coin))
+        Paired(file, bf.Pool(RATES, coin))
 
 
 @pytest.mark.parametrize(
@@ -312,6 +313,7 @@ def test_mostly_zero_payoffs_are_as_narrow_under_a_budget_as_under_eps():
 
 
 def test_sound_means_of_mostly_zero_payoffs_draw_no_warning():
+    """An error worked out from a few payments is small whenever the mean is, and may be 0."""
     distances = 3 + 0.3 * stats.norm.ppf(np.arange(0.5, 300) / 300)
     for seed in range(4):
         paid = rare_payoffs.payoff(distances.repeat(1000), np.random.default_rng(seed)).reshape(

@@ -16,7 +16,7 @@ from ..core.summaries import Ledger, Summary
 from .fit import Model
 from .noise import Noise
 
-# %% ../../nbs/model/17_rare.ipynb #d34d7241
+# %% ../../nbs/model/17_rare.ipynb #bff8d20f
 RARE = 0.2  # the most that a typical arm's coin may come up
 
 
@@ -34,12 +34,14 @@ class Rare:
         if seen.boolean or not seen.squares.any() or seen.two_valued:
             return None
         for wall in seen.low, seen.high:
-            steady = np.mean((seen.mean == wall) & (seen.squares == 0) & (seen.count > 1))
-            if steady > 0.5 or (ledger.log and np.mean(ledger.log[0][1] == wall) > 0.5):
-                paid = seen.mean - wall
-                step = (seen.squares.sum() + seen.count @ paid**2) / (seen.count @ paid)
-                if np.median(paid / step) < RARE:
-                    return cls(wall, float(step))
+            if not np.isfinite(wall) or not (total := seen.count @ (paid := seen.mean - wall)):
+                continue
+            step = float((seen.squares.sum() + seen.count @ paid**2) / total)
+            if np.median(paid / step) < RARE:
+                steady = np.mean((paid == 0) & (seen.count > 1))
+                piled = sum(2 * np.sum(values == wall) - len(values) for _, values in ledger.log)
+                if steady > 0.5 or piled > 0:
+                    return cls(wall, step)
         return None
 
     def hits(self, seen: Summary) -> Floats:

@@ -28,7 +28,7 @@ from ..intervals.ranges import Function, cut_levels
 from ..model import calibration
 from ..model.noise import Noise
 
-# %% ../../nbs/policies/41_pool_allocation.ipynb #d23cc5e8
+# %% ../../nbs/policies/41_pool_allocation.ipynb #96e758e7
 HEAVY = 20  # times the weight at the cut, from which an item needs more evidence
 
 
@@ -105,8 +105,9 @@ class Sketch:
         scores, dof = (self.guess - cut) / np.sqrt(noise), self.noise.dof(self.seen)
         shrunk = np.sqrt(self.variance(self.seen.mean) / self.seen.count) / self.doubt
         squares = dof * np.log1p((scores * shrunk) ** 2 / dof)
-        # The evidence that keeps an item from crossing the cut grows with its weight, up to a point.
-        return np.copysign(np.sqrt(squares / np.clip(self.heft / HEAVY, 1, 5)), scores)
+        # A heavy item needs more evidence to keep it from crossing the cut, up to a point.
+        squares /= np.clip(self.heft / HEAVY, 1, 5)
+        return np.asarray(np.copysign(np.sqrt(squares), scores))
 
 # %% ../../nbs/policies/41_pool_allocation.ipynb #2663ea65
 def _rise(function: Function, start: Floats, end: Floats, bounds: tuple[float, float]) -> Floats:
