@@ -24,7 +24,7 @@ from .runs import Run
 from .sources import source_of
 from .store import FilePath
 
-# %% ../../nbs/running/17_carry_out.ipynb #4c780765
+# %% ../../nbs/running/17_carry_out.ipynb #34532ae5
 class RunOptions(TypedDict, total=False):
     """The keywords of `carry_out`, which `estimate` describes."""
 
@@ -74,7 +74,7 @@ def carry_out(
     if checkpoint is not None:
         keeper = Checkpoint(checkpoint, question, policy, bandit.items)
         run = keeper.load(run, earlier and earlier.resumed())
-    after += ("a checkpoint",) * (run.seen().pulls > pulls)
+    after += ("a checkpoint",) * (run.seen().pulls > pulls and not run.finished)
     run.recipe = recipe_of(question, run, rng, chunk_size, after)
 
     def result() -> Any:
