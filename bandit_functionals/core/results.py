@@ -233,7 +233,7 @@ class Estimate(Shown, Finding):
     @property
     def verdict(self) -> Literal["above", "below"] | None:
         """On which side of `against` the value is proved to lie; None if that is undecided."""
-        return self.side_of(self.against)
+        return self.side_of(self.against) if self.guarantee is Guarantee.FINITE_SAMPLE else None
 
     @property
     def best_arm(self) -> Any:
@@ -293,7 +293,7 @@ class Estimate(Shown, Finding):
         if lost := self.given_up:
             rows.append(("given up", f"{len(lost):,}: {_Brief().repr(lost)[1:-1]}"))
         if self.against is not None:
-            rows.insert(2, ("verdict", f"{self.verdict or 'not clear of'} {self.against:g}"))
+            rows.insert(2, ("verdict", f"{self.verdict or 'not proved clear of'} {self.against:g}"))
         if self.shape:
             rows.append(("shape", SHAPES[self.shape]))
         if self.shape != "any" and self.shape_free:

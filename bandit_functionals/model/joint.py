@@ -150,7 +150,7 @@ class Products:
             pulls.append(side.shift(onto @ self.blend.T @ moved, x))
         return float(np.linalg.norm(pulls))
 
-# %% ../../nbs/model/31_joint.ipynb #f2fc7285
+# %% ../../nbs/model/31_joint.ipynb #27384181
 @dataclass(frozen=True)
 class ChangeGrid(Grid):
     """A grid for changes. Its last atom is at no change."""
@@ -158,15 +158,16 @@ class ChangeGrid(Grid):
     @classmethod
     def around(cls, axis: Axis, change: Floats, se: Floats) -> Self:
         grid = cls.of(axis, *moments(change, se, np.ones(len(change))), change, se)
-        within = grid.edges[0] < 0 < grid.edges[-1]
-        return replace(grid, atoms=np.append(grid.atoms, [0.0] * int(within)))
+        edges, within = grid.edges.copy(), grid.edges[0] < 0 < grid.edges[-1]
+        edges[1:-1] += 1e-4 * np.diff(edges).min()  # or an even grid would have a point at 0 too
+        return replace(grid, edges=edges, atoms=np.append(grid.atoms, [0.0] * int(within)))
 
     @cached_property
     def base(self) -> Floats:
         base = super().base
         return np.where(self.points == 0, base.max() + 2, base)
 
-# %% ../../nbs/model/31_joint.ipynb #54a4583c
+# %% ../../nbs/model/31_joint.ipynb #43e4aa22
 BANDS = 5
 
 
@@ -260,7 +261,7 @@ class Joint(Model):
 
     @cached_property
     def lumps(self) -> Floats:
-        return self.grid.atoms[self.grid.atoms == 0]
+        return np.zeros(int(0 in self.grid.atoms))
 
     def beside(self, cuts: Floats) -> Floats:
         return np.append(self.lumps, super().beside(cuts))

@@ -17,6 +17,7 @@ from ..core.checks import Seed
 from ..core.tables import Table
 from .checkpoint import Checkpoint
 from .driver import drive
+from .paired import Paired
 from .questions import Question
 from .recipes import recipe_of
 from .resuming import ledger_of, weighted_as
@@ -54,6 +55,8 @@ def carry_out(
             f"{reprlib.repr(bandit)}; for pulls already made, use analyze(read_table(...))"
         )
     question = replace(question, batch=source_of(bandit).get("batch", 1))
+    if isinstance(bandit, Paired):
+        question, bandit = bandit.posed(question)
     policy = question.policy(None if bandit.items is None else len(bandit.items))
     recorded = _recorded(resume)
     earlier = None if resume is None or recorded is not None else _earlier(resume)
