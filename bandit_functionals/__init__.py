@@ -7,11 +7,11 @@ __version__ = "0.1.0"
 __all__ = ['Functional', 'Payoff', 'Ranks', 'Extreme', 'Mean', 'Median', 'Quantile', 'RangeMean', 'TrimmedMean', 'CVaR',
            'ShareAbove', 'ShareBelow', 'PassAtK', 'PassAllK', 'Spread', 'Maximum', 'Minimum', 'Bandit', 'Pool',
            'GaussianBandit', 'BernoulliBandit', 'PullError', 'Assumptions', 'Task', 'Estimate', 'Finding', 'Guarantee',
-           'Estimator', 'Policy', 'Request', 'interrupted', 'one_at_a_time', 'EarlyStopping', 'to_frame', 'report',
-           'Table', 'ReplayBandit', 'estimate', 'cost', 'read_table', 'analyze', 'plan', 'compare', 'rank', 'Paired',
-           'Study', 'classify', 'Labels', 'Labelling']
+           'Estimator', 'Policy', 'Request', 'interrupted', 'one_at_a_time', 'batched', 'EarlyStopping', 'to_frame',
+           'report', 'Table', 'ReplayBandit', 'estimate', 'cost', 'read_table', 'analyze', 'plan', 'compare', 'rank',
+           'Paired', 'Study', 'classify', 'Labels', 'Labelling']
 
-# %% ../nbs/02_namespace.ipynb #a5b2dae1
+# %% ../nbs/02_namespace.ipynb #0b97187b
 from .analysis.analyze import analyze
 from .analysis.compare import compare
 from .analysis.planning import plan
@@ -48,13 +48,14 @@ from .estimation import estimate
 from .policies.cost import cost
 from .reading.reading import read_table
 from .running.adapters import one_at_a_time
+from .running.batches import batched
 from .running.driver import interrupted
 from .running.labelling import Labelling
 from .running.paired import Paired
 from .running.study import Study
 from .thresholding.labels import Labels
 
-# %% ../nbs/02_namespace.ipynb #4fee1bc3
+# %% ../nbs/02_namespace.ipynb #3122ad4f
 _all_ = [
     Functional,
     Payoff,
@@ -88,6 +89,7 @@ _all_ = [
     Request,
     interrupted,
     one_at_a_time,
+    batched,
     EarlyStopping,
     to_frame,
     report,

@@ -20,7 +20,7 @@ from .running.carry_out import RunOptions, carry_out
 from .running.questions import Question
 from .running.store import FilePath
 
-# %% ../nbs/01_estimate.ipynb #84721155
+# %% ../nbs/01_estimate.ipynb #9d466478
 class _Options(RunOptions, total=False):
     confidence: float
     method: Method
@@ -36,7 +36,7 @@ class _Options(RunOptions, total=False):
 def estimate(
     bandit: Bandit,
     functional: Functional,
-    eps: float | None = None,
+    eps: float | Sequence[float] | None = None,
     budget: float | None = None,
     **options: Unpack[_Options],
 ) -> Estimate: ...
@@ -44,16 +44,16 @@ def estimate(
 def estimate(
     bandit: Bandit,
     functional: Sequence[Functional],
-    eps: float | None = None,
+    eps: float | Sequence[float] | None = None,
     budget: float | None = None,
     **options: Unpack[_Options],
 ) -> list[Estimate]: ...
 
-# %% ../nbs/01_estimate.ipynb #3567e785
+# %% ../nbs/01_estimate.ipynb #2ac909e9
 def estimate(
     bandit: Bandit,
     functional: Functional | Sequence[Functional],
-    eps: float | None = None,
+    eps: float | Sequence[float] | None = None,
     budget: float | None = None,
     confidence: float = 0.95,
     method: Method = "auto",
@@ -80,7 +80,8 @@ def estimate(
     functional
         What to estimate. A list shares its pulls and gives a list of results.
     eps
-        Finish when the interval lies within this distance of the value.
+        Finish when the interval lies within this distance of the value. A list gives one for
+        each functional.
     budget
         The most pulls to make, counting those before a `resume`. Give `eps`, `budget` or both.
     confidence
@@ -94,7 +95,8 @@ def estimate(
         An earlier result from this bandit, to carry on from. It is left unchanged. For a `Pool`,
         also a table, whose arms are matched to the items by name.
     rng
-        A seed or generator. The same seed and `chunk_size` give the same result.
+        A seed or generator. The same seed and `chunk_size` give the same result, and the result's
+        `recipe` records them.
     against
         Finish as soon as the interval is clear of this value, and say on which side in `verdict`.
         The method is then "certified", and neither `eps` nor `budget` is required.

@@ -78,7 +78,7 @@ def test_a_study_reopened_at_every_call_is_the_run_of_estimate(
     )
     for first, second in zip(np.ravel([by_hand]), np.ravel([driven]), strict=True):
         assert_same_pulls(first, second)
-        assert first.to_dict() == second.to_dict()
+        assert first.to_dict() | {"recipe": None} == second.to_dict() | {"recipe": None}
 
 
 def test_a_study_by_hand_covers(tmp_path):

@@ -344,7 +344,7 @@ class Analysis(Shown):
             )
         return rows + [("note", note) for note in self.notes]
 
-# %% ../../nbs/analysis/09_analyze.ipynb #70d03536
+# %% ../../nbs/analysis/09_analyze.ipynb #f3e8bcd4
 def _inference(source: Any, target: Target | None, assume: Assumptions) -> Inference:
     """That of a table, or of the pulls behind a result or a study."""
     result = source.result() if hasattr(source, "tell") else source
@@ -356,7 +356,9 @@ def _inference(source: Any, target: Target | None, assume: Assumptions) -> Infer
         if not seen.count.any():
             raise ValueError("the run has made no pulls yet, so there is nothing to analyse")
         arms = result.items if hasattr(result, "items") else result.arms
-        inference = RunInference.of(seen, seen.pool and target != "population", assume, arms)
+        inference = RunInference.of(
+            seen, seen.pool and (target or seen.target) == "items", assume, arms
+        )
         if target == "items" and not seen.pool:
             return Inference(inference.table, len(inference.table))
         return inference

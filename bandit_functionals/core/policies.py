@@ -64,7 +64,7 @@ class Request:
             return slice(self.span.start, self.span.stop)
         return self.arms
 
-# %% ../../nbs/core/07_policies.ipynb #bb9cf141
+# %% ../../nbs/core/07_policies.ipynb #4cd7a4ce
 State: TypeAlias = dict[str, Any]
 Report = TypeVar("Report")
 
@@ -73,6 +73,7 @@ class Policy(ABC, Generic[Report]):
     """A sequential sampling rule, with what it concludes."""
 
     limits: Limits
+    weighs = False  # True if it honours the ledger's `weight` and `target`
     reads_answer = True  # False if `step` ignores its `answer`, which then need not be copied
 
     @property

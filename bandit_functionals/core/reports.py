@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-# %% ../../nbs/core/13_reports.ipynb #ba4d263e
+# %% ../../nbs/core/13_reports.ipynb #c8a93c8a
 def joined(name: Any) -> Any:
     """A name from a key of several columns, as one text."""
     return " / ".join(map(str, name)) if isinstance(name, tuple) else name
@@ -82,12 +82,12 @@ def to_frame(results: Any) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(
-        each.to_dict()
+        {name: cell for name, cell in each.to_dict().items() if name != "recipe"}
         | {n: getattr(each.result, n) for n in ("value", "low", "high") if hasattr(each.result, n)}
         for each in _answers(results)
     )
 
-# %% ../../nbs/core/13_reports.ipynb #0da47ff3
+# %% ../../nbs/core/13_reports.ipynb #b278542b
 _SHAPES = {
     "default": "The true means are taken to be spread smoothly, apart from lumps of ties.",
     "smooth": "The true means are taken to be spread smoothly, with no lumps except at the bounds.",
@@ -106,7 +106,7 @@ def assumptions(result: Any) -> list[str]:
     arms = result.wording.arms if hasattr(result, "wording") else "arms"
     table = getattr(result, "recorded", getattr(result, "sampled", None))
     pool = getattr(result, "summary", None)
-    if getattr(result, "target", "items" if getattr(pool, "pool", False) else "") == "items":
+    if getattr(result, "target", getattr(pool, "target", "")) == "items":
         target = f"It is about these {arms} only, and not about others like them."
     elif getattr(table, "cluster", None) is not None:
         target = (
@@ -118,7 +118,8 @@ def assumptions(result: Any) -> list[str]:
         f"An interval made this way holds the truth {100 * result.confidence:g} times in 100.",
         _GUARANTEES.get(guarantee, ""),
         target,
-        f"The {arms} count by their weights." * (getattr(table, "weight", None) is not None),
+        f"The {arms} count by their weights."
+        * (getattr(table or pool, "weight", None) is not None),
         "The standard errors are taken as right, and the errors as normal."
         if getattr(table, "se", None) is not None
         else "Repeated tries are taken to be independent.",

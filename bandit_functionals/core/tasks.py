@@ -145,7 +145,7 @@ class Limits:
 PULL_CAP = 10**9
 ARM_CAP = 5 * 10**7
 
-# %% ../../nbs/core/05_tasks.ipynb #b23de1cd
+# %% ../../nbs/core/05_tasks.ipynb #c49fc20a
 @dataclass(frozen=True)
 class Task:
     """One call's question: the functionals, the accuracy wanted, and the terms.
@@ -158,6 +158,8 @@ class Task:
         As given to `estimate`.
     limits
         `budget`, `arm_cost`, `max_arms`, `max_pulls_per_arm` and `max_rounds`.
+    each_eps
+        If `eps` was a list, one for each functional: that list. `eps` is then its least.
     pool_size
         The number of items, if the arms are a finite pool.
     against
@@ -171,17 +173,36 @@ class Task:
     limits: Limits = field(default_factory=Limits)
     pool_size: int | None = None
     against: float | None = None
+    each_eps: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if self.against is not None:
             object.__setattr__(self, "against", check_number("against", self.against))
         elif self.eps is None and self.limits.budget is None:
             raise ValueError("give eps (the accuracy wanted), budget (the most pulls), or both")
+        if np.ndim(listed := np.asarray(self.eps, dtype=object)):
+            each = tuple(check_positive("each eps", eps) for eps in listed)
+            if len(each) != len(self.functionals):
+                raise ValueError(
+                    f"eps lists {len(each)} numbers for {len(self.functionals)} functionals; "
+                    "give one for each, or a single number for all"
+                )
+            vars(self).update(eps=min(each), each_eps=each)
         if self.eps is not None:
             object.__setattr__(self, "eps", check_positive("eps", self.eps))
         object.__setattr__(self, "confidence", check_confidence(self.confidence))
         if not isinstance(self.assume, Assumptions):
             raise TypeError(f"assume must be an Assumptions(...), got {self.assume!r}")
+
+    @property
+    def tolerances(self) -> tuple[float, ...]:
+        """Each functional's own eps; 0 if there is none."""
+        return self.each_eps or (self.eps or 0.0,) * len(self.functionals)
+
+    @property
+    def urgency(self) -> tuple[float, ...]:
+        """What each functional's width is multiplied by, to be compared with `eps`."""
+        return tuple(self.eps / own if self.eps else 1.0 for own in self.tolerances)
 
     def settled(self, found: Finding) -> bool:
         """Whether this finding is within `eps`, or clear of `against`."""

@@ -77,7 +77,7 @@ def distribution(model: Model) -> tuple[Floats, Floats]:
     mass = nodes.weight * np.append(total[:CELLS], own)[nodes.part]
     return np.append(nodes.x, model.grid.atoms), np.append(mass, total[CELLS:])
 
-# %% ../../nbs/intervals/03_tilting.ipynb #b99bf4d2
+# %% ../../nbs/intervals/03_tilting.ipynb #97fe2d79
 @dataclass(frozen=True)
 class Payoffs:
     """What an arm of each row pays in each place: a cell, an atom, or a lump on offer."""
@@ -102,11 +102,14 @@ class Payoffs:
         sides = np.array([finite_payoff(payoff, x) for x in (at, *beside)])
         pinned = np.append(finite_payoff(payoff, model.grid.atoms), sides.max(axis=0)[: len(lumps)])
         jumps = bool((np.ptp(sides, axis=0) > 1e-6 * np.ptp(paid)).any())
+        in_lumps = model.at(lumps, play)
+        if model.times is not None:  # however heavy an arm, a place far from it is ruled out
+            in_lumps[in_lumps < -10 - np.log1p(len(model.arms))] = -np.inf
         return cls(
             model,
             nodes,
             lumps + play,
-            np.hstack([model.logs, model.at(lumps, play)]),
+            np.hstack([model.logs, in_lumps]),
             paid,
             pinned,
             jumps,

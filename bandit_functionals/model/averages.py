@@ -36,7 +36,7 @@ def row_means(of_arm: Ints, *columns: Floats) -> list[Floats]:
     sizes = np.bincount(of_arm)
     return [c[first] + np.bincount(of_arm, c - c[first][of_arm]) / sizes for c in columns]
 
-# %% ../../nbs/model/05_averages.ipynb #cc63336b
+# %% ../../nbs/model/05_averages.ipynb #79a16143
 @dataclass(frozen=True)
 class Averages:
     """Rows of arms whose average is their hidden mean plus `se` times a Student variable."""
@@ -59,9 +59,10 @@ class Averages:
         error: Floats,
         dof: Floats,
         curve: Callable[[Floats], Floats] | None = None,
+        weighted: bool = False,  # a wide row could then hide a heavy arm among light ones
     ) -> Self:
         z, se = axis.to_z(mean), axis.error(mean, error)
-        of_arm = group(z, se, _rows(len(z)))
+        of_arm = group(z, se, 4000 if weighted else _rows(len(z)))
         middle, variance, inverse, centre = row_means(of_arm, z, se**2, 1 / dof, mean)
         scatter, total = row_means(
             of_arm, (z - middle[of_arm]) ** 2, error**2 + (mean - centre[of_arm]) ** 2

@@ -22,7 +22,7 @@ from .noise_fit import Tallied
 from .smooth import Mixture, Mode, SmoothFit, find_mode, fit_smooth
 from .variances import Variances
 
-# %% ../../nbs/model/09_fit.ipynb #2aac886b
+# %% ../../nbs/model/09_fit.ipynb #d4ca481f
 @dataclass(frozen=True)
 class Model:
     """The likelihood of a table's arms on a grid. Rows of `averages` come before `tallied`."""
@@ -50,7 +50,13 @@ class Model:
         if variances is None:
             assert table.se is not None
             return cls._of_rows(Averages.of(axis, table.mean, table.se, np.full(len(table), 1e9)))
-        rows = Averages.of(axis, table.mean, *variances.moderated(table.summary), variances.curve)
+        rows = Averages.of(
+            axis,
+            table.mean,
+            *variances.moderated(table.summary),
+            variances.curve,
+            table.weight is not None,
+        )
         return cls._of_rows(rows, variances.borrowed(table.summary))
 
     @classmethod

@@ -175,7 +175,7 @@ class Tickets:
         waiting = self.first + np.flatnonzero(np.isnan(self.value[self.first : self.issued]))
         return waiting[~np.isin(self.arm[waiting], lost)]
 
-# %% ../../nbs/running/13_history.ipynb #3089a3b5
+# %% ../../nbs/running/13_history.ipynb #0a8f7419
 class History:
     """A run as its file tells it."""
 
@@ -278,7 +278,11 @@ class History:
         self.question = question | {"subject": _migrated(question["subject"])}
         self._run.finished = False
 
-    def _read_arms(self, arms: Arms, streams: int) -> None:
+    def _read_source(self, **source: Any) -> None:
+        vars(self._run.ledger).update(source)
+
+    def _read_arms(self, arms: Arms, streams: int, weight: Floats | None = None) -> None:
+        self._run.ledger.weigh(weight)
         self._arms.append(arms)
         self._run.streams = streams
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Labelling', 'labelling']
 
-# %% ../../nbs/running/05_labelling.ipynb #74660b4b
+# %% ../../nbs/running/05_labelling.ipynb #8284bbb7
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core.bandits import Arms
 from ..core.checks import Bools, Floats
-from ..core.results import Shown
+from ..core.results import Recipe, Shown
 from ..core.summaries import Summary
 from ..core.tables import Table
 from ..core.tasks import Assumptions, Limits
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-# %% ../../nbs/running/05_labelling.ipynb #03b9400a
+# %% ../../nbs/running/05_labelling.ipynb #021cedd0
 @dataclass(frozen=True, repr=False, eq=False)
 class Labelling(Shown):
     """A label for every item, in the order of the pool.
@@ -81,9 +81,14 @@ class Labelling(Shown):
         return self.prior is None and self.pulls > 0 and self._each.inference.identified
 
     @property
+    def recipe(self) -> Recipe | None:
+        """The seed, versions and terms of the run."""
+        return self.run.recipe if self.run else None
+
+    @property
     def pulls(self) -> int:
         """The bill, over the whole run."""
-        return int(self.summary.count.sum())
+        return int(self.summary.count.sum() * getattr(self.summary, "batch", 1))
 
     @cached_property
     def probabilities(self) -> Floats:

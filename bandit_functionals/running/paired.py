@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Paired']
 
-# %% ../../nbs/running/20_paired.ipynb #3696a9d5
+# %% ../../nbs/running/20_paired.ipynb #4046ce42
 import inspect
 import reprlib
 import zlib
@@ -30,6 +30,7 @@ from ..policies.pools import PoolSampler
 from .identity import fingerprint
 from .questions import Question
 from .runs import Run
+from .sources import source_of
 from ..thresholding.labels import Labels
 
 # %% ../../nbs/running/20_paired.ipynb #bd43e928
@@ -111,7 +112,7 @@ def _in_order(a: Arms, b: Arms) -> Arms:
         )
     return b[[places[name] for name in first]]
 
-# %% ../../nbs/running/20_paired.ipynb #c33001c4
+# %% ../../nbs/running/20_paired.ipynb #4ad9c35a
 class Paired(Pool):
     """Two systems on the same items. `estimate` then gives a functional of each item's change.
 
@@ -132,6 +133,11 @@ class Paired(Pool):
             raise TypeError(
                 f"Paired takes a Pool(items, pull) for each system, got {reprlib.repr(a)} and "
                 f"{reprlib.repr(b)}; for pulls already made, use compare(a, b)"
+            )
+        if any(source_of(each) for each in (a, b)):
+            raise ValueError(
+                "Paired takes no weights, target='population' or batched pull; estimate each "
+                "system alone, and compare(analyze(a).table, analyze(b).table)"
             )
         assert a.items is not None and b.items is not None
         self.pools = Pool(a.items, a.pull), Pool(_in_order(a.items, b.items), b.pull)

@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['Subject', 'Question']
 
-# %% ../../nbs/running/11_questions.ipynb #5d5ad61f
+# %% ../../nbs/running/11_questions.ipynb #591e7c94
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
+
+import numpy as np
 
 from ..core import functionals
 from ..core.functionals import Functional
@@ -18,8 +20,10 @@ from ..core.policies import Estimator, Policy
 from ..core.results import Finding
 from ..core.tasks import Assumptions, Limits, Task, as_functionals
 from ..policies.methods import Method, make_policy
+from .batches import in_batches
 from .labelling import labelling
 from .plain import pack, unpack
+from .recipes import recipe_of
 from .runs import Run, estimates
 from ..thresholding.labels import Labels
 from ..thresholding.policy import Labeller, labeller
@@ -67,18 +71,19 @@ def _same(first: Any, second: Any) -> bool:
     except ValueError:
         return pack(first) == pack(second)
 
-# %% ../../nbs/running/11_questions.ipynb #d5f2c02a
+# %% ../../nbs/running/11_questions.ipynb #839504c1
 @dataclass(frozen=True)
 class Question:
     """A functional, a list of them or `Labels`, with the terms on which it is to be answered."""
 
     subject: Subject
     limits: Limits
-    eps: float | None = None
+    eps: Any = None  # a number, or one for each functional
     confidence: float = 0.95
     method: Method = "auto"
     assume: Assumptions = field(default_factory=Assumptions)
     against: float | None = None
+    batch: int = 1  # the paths in a pull, if the limits count paths
 
     def __post_init__(self) -> None:
         if isinstance(self.subject, Labels):
@@ -99,6 +104,9 @@ class Question:
 
     def policy(self, pool_size: int | None) -> Policy[Any]:
         """The policy for a pool of this size, or for a population."""
+        if self.batch > 1:
+            limits, assume = in_batches(self.limits, self.assume, self.batch)
+            return replace(self, limits=limits, assume=assume, batch=1).policy(pool_size)
         if not isinstance(self.subject, Labels):
             asked = as_functionals(self.subject)
             task = Task(
@@ -111,6 +119,7 @@ class Question:
 
     def result(self, run: Run, policy: Policy[Any], findings: list[Finding] | None = None) -> Any:
         """What the user gets back. `findings` stand in for the policy's own."""
+        run.recipe = run.recipe or recipe_of(self, run)
         if isinstance(policy, Labeller):
             return labelling(run, policy)
         assert isinstance(policy, Estimator)
@@ -124,10 +133,11 @@ class Question:
         return {
             "subject": _describe(self.subject),
             "method": self.method if isinstance(self.method, str) else {"own": own, "fields": {}},
-            "eps": None if self.eps is None else float(self.eps),
+            "eps": None if self.eps is None else np.asarray(self.eps, float).tolist(),
             "confidence": float(self.confidence),
             "assume": self.assume.given(),
             "limits": asdict(self.limits),
+            **({} if self.batch == 1 else {"batch": self.batch}),
             **({} if self.against is None else {"against": float(self.against)}),
         }
 
@@ -149,6 +159,7 @@ class Question:
             plain["method"] if method is None else method,
             Assumptions(**plain["assume"]),
             plain.get("against"),
+            plain.get("batch", 1),
         )
         question.check_same(plain)
         return question

@@ -42,7 +42,7 @@ from ..thresholding.labels import Labels
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/running/15_study.ipynb #bae7d5be
+# %% ../../nbs/running/15_study.ipynb #19900fbd
 @dataclass(frozen=True, repr=False)
 class Status(Shown):
     """How far a study has come.
@@ -66,7 +66,7 @@ class Status(Shown):
     outstanding: int
     pulls: int
     given_up: int
-    eps: float | None
+    eps: float | list[float] | None
     budget: int | None
     max_rounds: int | None
 
@@ -80,7 +80,7 @@ class Status(Shown):
             ("rounds done", of(self.rounds, self.max_rounds)),
             ("pulls told", of(self.pulls, self.budget)),
         ]
-        rows += [("eps", f"{self.eps:g}")] if self.eps else []
+        rows += [("eps", ", ".join(f"{each:g}" for each in np.ravel(self.eps)))] if self.eps else []
         return rows + [("arms given up", f"{self.given_up:,}")] * bool(self.given_up)
 
     def to_dict(self) -> dict[str, Any]:
@@ -157,7 +157,7 @@ def _policy_for(question: Question, pool_size: int | None, most: int | None) -> 
         question = replace(question, limits=replace(question.limits, max_pulls_per_arm=most))
     return question.policy(pool_size)
 
-# %% ../../nbs/running/15_study.ipynb #67d9b1b5
+# %% ../../nbs/running/15_study.ipynb #923a1483
 class Study:
     """A run whose pulls are made elsewhere, kept in one file. Use `create` or `open`."""
 
@@ -176,7 +176,7 @@ class Study:
         cls,
         path: FilePath,
         functional: Subject,
-        eps: float | None = None,
+        eps: float | list[float] | None = None,
         budget: float | None = None,
         confidence: float = 0.95,
         method: Method = "auto",
@@ -390,11 +390,11 @@ class Study:
             self._step(run, policy)
             if (
                 run.finished
-                and eps
+                and eps is not None
                 and not all(r.converged for r in np.ravel(question.result(run, policy)))
             ):
                 raise ValueError(
-                    f"the limits leave no room to reach eps={eps:g}; raise or lift them as well"
+                    f"the limits leave no room to reach eps={eps}; raise or lift them as well"
                 )
 
     def result(self) -> Any:
