@@ -198,7 +198,7 @@ def test_a_finished_study_goes_on_and_keeps_its_pulls(path):
         study.extend(budget=8000, max_rounds=rounds)
     with pytest.raises(ValueError, match="already spent"):
         study.extend(budget=1000, max_rounds=8)
-    with pytest.raises(TypeError, match="one or more of eps, budget"):
+    with pytest.raises(TypeError, match="one or more of eps, against, budget"):
         study.extend(confidence=0.9)
     with pytest.raises(ValueError, match="no room to reach eps"):
         study.extend(eps=0.001, max_rounds=8)

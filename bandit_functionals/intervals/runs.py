@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RunInference']
 
-# %% ../../nbs/intervals/12_runs.ipynb #5f23556a
+# %% ../../nbs/intervals/12_runs.ipynb #719155c7
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -29,8 +29,9 @@ from ..model.choice import candidates
 from ..model.fit import Model
 from ..model.kinds import Skew
 from ..model.rare import Rare
+from ..model.raters import without_raters
 
-# %% ../../nbs/intervals/12_runs.ipynb #379426fe
+# %% ../../nbs/intervals/12_runs.ipynb #8fd88d87
 def _logged_part(ledger: Ledger, whole: Table) -> Table | None:
     """The arms that a long run has logged, if they are many and their single pulls matter."""
     step = log_step(int(whole.count.sum()))
@@ -77,6 +78,7 @@ class RunInference(Inference):
         table = Table.from_run(ledger, arms, assume.bounds)
         if table.weight is not None:
             table = replace(table, weight=weight[ledger.count > 0])
+        table = without_raters(table)
         rare = Rare.of(ledger) if ledger.pool else None
         summarised = table.tally is None and table.values is None
         if summarised and not rare and (part := _logged_part(ledger, table)):
