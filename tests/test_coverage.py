@@ -107,7 +107,7 @@ def test_pools():
         "a tail on a bound": (coins(walled), walled, bf.CVaR(0.9, "lower"), 40_000, 20, 0.02),
         "near a wall": (counts(rates / 4), rates / 4, bf.Quantile(0.1), 3000, 15, 0.08),
         "a loud best item": (noisy(loud, sd=loudness), loud, bf.CVaR(0.9), 1000, 20, 2),
-        "rising noise": (noisy(normal, sd=np.exp(1.2 * normal)), normal, bf.CVaR(0.9), 2000, 10, 2),
+        "rising noise": (noisy(normal, sd=np.exp(1.2 * normal)), normal, bf.CVaR(0.9), 2000, 40, 2),
         "a loud maximum": (noisy(few, sd=scales), few, bf.Maximum(), 50, 40, 1),
     }
     errors = {}

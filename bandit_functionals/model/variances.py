@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['PRIOR_DOF', 'OWN_DOF', 'Variances']
 
-# %% ../../nbs/model/04_variances.ipynb #5f20d92b
+# %% ../../nbs/model/04_variances.ipynb #344f1ed7
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self, cast
 
 import numpy as np
-from scipy.special import gammaln, ndtri, softmax
+from scipy.special import gammaln, ndtr, ndtri, softmax
 
 from ..core.checks import Floats
 from ..core.summaries import Summary
@@ -69,7 +69,7 @@ def _extended(knots: Floats, logs: Floats, ends: Floats) -> tuple[Floats, Floats
     x, y = (each[last] + steps * (each[last] - each[before]) for each in (knots, logs))
     return np.r_[x[0], knots, x[1]], np.r_[y[0], logs, y[1]]
 
-# %% ../../nbs/model/04_variances.ipynb #d04d5ed6
+# %% ../../nbs/model/04_variances.ipynb #27b16642
 OWN_DOF = 20
 
 
@@ -119,7 +119,8 @@ class Variances:
         knots = np.bincount(part, mean) / np.bincount(part)
         logs = _shrunk(np.log(scale), worth / 2)
         if nu < 25:
-            noise = min(np.mean(squares / dof / (dof + 1)) / (mean.var() or np.inf), 1)
+            middle = np.ptp(np.quantile(mean, ndtr([-1, 1]))) / 2
+            noise = min(np.median(scale[part] / (dof + 1)) / (middle**2 or np.inf), 1)
             filled = _filled(knots, logs)
             logs = filled + (1 - noise) ** 2 * (logs - filled)
             logs += np.mean(np.log(scale) - logs)
