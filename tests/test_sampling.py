@@ -140,3 +140,13 @@ def test_a_run_spends_its_budget_and_no_more(functional, limits, budget):
 def test_the_spread_cannot_share_a_ladder():
     with pytest.raises(ValueError, match="estimate the spread in a call of its own"):
         bf.estimate(bf.GaussianBandit(stats.norm()), [bf.Spread(), bf.Median()], budget=5000)
+
+
+@pytest.mark.parametrize("target", ["population", "items"])
+def test_a_replay_keeps_the_weights(table, target):
+    heavy = table.sampled(weight=np.exp(3 * table.mean))
+    replay, truth = bf.ReplayBandit(heavy, target), bf.Mean().of(table.mean, heavy.weight)
+    live = bf.estimate(replay, bf.Mean(), budget=20_000, confidence=0.999, rng=0)
+    recorded = bf.analyze(replay.record(2000, 10, rng=0)).estimate(bf.Mean(), 0.999)
+    for found in live, recorded:
+        assert table.mean.mean() < found.low < truth < found.high

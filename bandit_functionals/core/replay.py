@@ -17,14 +17,15 @@ from .checks import Floats, Ints, Seed, check_count
 from .summaries import Summary
 from .tables import Table, Target, check_target
 
-# %% ../../nbs/core/11_replay.ipynb #c2fb1e83
+# %% ../../nbs/core/11_replay.ipynb #0fb6b11e
 class ReplayBandit(Bandit):
     """Resamples the arms and observations of a table. An arm is its row number.
 
     Parameters
     ----------
     table
-        The recorded observations. `table.mean` holds the true hidden means.
+        The recorded observations. `table.mean` holds the true hidden means, and they
+        keep their weights.
     target
         "population" draws rows with replacement. "items" makes the rows a pool, as `Pool` does.
     """
@@ -39,6 +40,9 @@ class ReplayBandit(Bandit):
         self.closed_form = table.tally is not None
         self.items = np.arange(len(table)) if target == "items" else None
         super().__init__(self._draw, self._pull)
+        if table.weight is not None:
+            weight = table.weight / table.weight.mean()
+            self.weights = weight if target == "items" else weight.take
 
     def _draw(self, n: int, rng: Generator) -> Ints:
         return rng.integers(len(self.table), size=n)
@@ -80,4 +84,5 @@ class ReplayBandit(Bandit):
         count = np.broadcast_to(pulls, arms.shape)
         for each in np.unique(count).tolist():
             check_count("pulls", each)
-        return self._resample(arms, count.astype(np.int64), rng)
+        weight = None if self.table.weight is None else self.table.weight[arms]
+        return self._resample(arms, count.astype(np.int64), rng).sampled(weight=weight)
