@@ -1303,6 +1303,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                            'bandit_functionals/intervals/moments.py'),
                                                       'bandit_functionals.intervals.moments.in_k_tries': ( 'intervals/moments.html#in_k_tries',
                                                                                                            'bandit_functionals/intervals/moments.py'),
+                                                      'bandit_functionals.intervals.moments.needs_model': ( 'intervals/moments.html#needs_model',
+                                                                                                            'bandit_functionals/intervals/moments.py'),
                                                       'bandit_functionals.intervals.moments.noise_variances': ( 'intervals/moments.html#noise_variances',
                                                                                                                 'bandit_functionals/intervals/moments.py')},
             'bandit_functionals.intervals.paired_mean': { 'bandit_functionals.intervals.paired_mean.paired_mean': ( 'intervals/paired_mean.html#paired_mean',

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['with_sigma', 'Inference']
 
-# %% ../../nbs/intervals/11_inference.ipynb #0884270a
+# %% ../../nbs/intervals/11_inference.ipynb #8f56ee4b
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -20,7 +20,7 @@ from .extremes import best_arm, outer_limit
 from .families import is_free
 from .limits import Limits
 from .mean import plain_mean
-from .moments import by_moments
+from .moments import by_moments, needs_model
 from .proved_tables import proved_limits
 from .raters import for_the_crowd
 from .sampling import Sampling
@@ -37,7 +37,7 @@ def with_sigma(table: Table, sigma: float | None) -> Table:
     known = Table.from_estimates(table.mean, sigma / np.sqrt(table.count), table.arms)
     return replace(table, summary=known.summary, se=known.se, levels=None, tally=None, values=None)
 
-# %% ../../nbs/intervals/11_inference.ipynb #ca9b2f0b
+# %% ../../nbs/intervals/11_inference.ipynb #4eb7fa59
 @dataclass(frozen=True, eq=False)
 class Inference:
     """What a table says of the `size` arms of which its own are a random part."""
@@ -149,7 +149,11 @@ class Inference:
             found = self._modelled(functional, confidence, shape)
         elif found is None:
             found = Finding(functional.of(self.table.mean, self.table.weight), shape="any")
-        elif self.identified and self.size < math.inf and not is_mean(functional):
+        elif (
+            self.identified
+            and not is_mean(functional)
+            and needs_model(self.table, functional, self.size)
+        ):
             modelled = self._modelled(functional, confidence, shape)
             low, high = min(modelled.low, found.value), max(modelled.high, found.value)
             found = replace(modelled, value=found.value, low=low, high=high)
