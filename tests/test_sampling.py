@@ -153,3 +153,10 @@ def test_a_replay_keeps_the_weights(table, target):
     recorded = bf.analyze(replay.record(2000, 10, rng=0)).estimate(bf.Mean(), 0.999)
     for found in live, recorded:
         assert table.mean.mean() < found.low < truth < found.high
+
+
+def test_a_weighted_quantile_is_limited_beyond_the_last_arm():
+    rng = np.random.default_rng(0)
+    sharp = bf.Table.from_estimates(rng.random(100), 0.001).sampled(weight=rng.lognormal(size=100))
+    found = bf.analyze(sharp).estimate(bf.Quantile(0.97))
+    assert found.low < found.value < found.high and found.high >= sharp.mean.max()

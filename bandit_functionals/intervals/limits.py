@@ -76,7 +76,7 @@ def peak(height: Callable[[float], float], first: float, step: float) -> float:
         return top
     return max(top, float(roof.max()))
 
-# %% ../../nbs/intervals/06_limits.ipynb #6596ae77
+# %% ../../nbs/intervals/06_limits.ipynb #bffd3fa4
 Kind: TypeAlias = Literal["share", "chance"] | None  # a payoff that is 0 or 1, or between them
 
 
@@ -159,7 +159,8 @@ class Limits:
         total, reach = profile.upper(lambda x: side * payoff(x), cuts)
         weight = sum(model.stake * model.count.sum() for model in self.strata)
         mean, reach = side * total / weight, reach / weight
-        return mean, mean + side * math.hypot(reach, self._sampling(payoff, mean, side, kind))
+        reach = math.hypot(reach, self._sampling(payoff, mean, side, kind))
+        return mean, mean + side * (math.inf if math.isnan(reach) else reach)
 
     def whole(self, level: float) -> float:
         """Of finitely many arms, the level in the middle of the one that holds `level`."""

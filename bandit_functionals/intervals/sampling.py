@@ -38,7 +38,7 @@ def _expected_squares(weight: Floats, place: Floats) -> Floats:
     squares = np.exp(2 * powers @ np.linalg.lstsq(powers, np.log(weight))[0])
     return np.asarray(squares * np.mean(weight**2 / squares))
 
-# %% ../../nbs/intervals/13_sampling.ipynb #21aa97e6
+# %% ../../nbs/intervals/13_sampling.ipynb #4fb545e2
 @dataclass(frozen=True)
 class Sampling:
     """How the arms of a table were sampled."""
@@ -113,7 +113,7 @@ class Sampling:
             return np.hstack(parts)
 
         hidden, payoff = centred([model.grid.points for model in strata]), centred(paid)
-        if not any(np.ptp(each) for each in paid):
+        if not any(np.ptp(each) for each in paid) or weight @ payoff[1] < 1e-100:  # no arm pays
             payoff = hidden
         squares = np.array([weight**2, _expected_squares(weight, hidden[0])]) @ payoff[1]
         inverse = squares.max() / max(weight @ payoff[1], 1e-300)
