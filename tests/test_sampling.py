@@ -98,6 +98,7 @@ def test_live_moments_cover():
     items = rates.ppf(np.arange(0.5, 200) / 200)
     coins, pool = bf.BernoulliBandit(rates), bf.Pool(items, lambda x, rng: rng.random(len(x)) < x)
     gap, loud = np.repeat([0.0, 1.0], 1000), stats.lognorm(0.8).rvs(2000, random_state=0)
+    error = np.sqrt(np.mean(loud**2 / 10 + 4 * (loud**2 / 10) ** 2) / 2000)  # as estimated
     many = bf.Pool(np.arange(2000), lambda i, rng: rng.normal(gap[i], loud[i]))
     cases = {  # the source, its means, the functional, the terms, and the widest half-width of use
         "pass@5": (coins, rates, bf.PassAtK(5), {"eps": 0.03}, 0.03),
@@ -111,7 +112,7 @@ def test_live_moments_cover():
         ),
         "spread": (bf.GaussianBandit(normal, 2), normal, bf.Spread(), {"eps": 0.1}, 0.1),
         "pass@5 of a pool": (pool, items, bf.PassAtK(5), {"budget": 3000}, 0.04),
-        "spread of many items": (many, gap, bf.Spread(), {"budget": 20_000}, 0.04),
+        "spread of many items": (many, gap, bf.Spread(), {"budget": 20_000}, 3 * error),
         "spread of a pool": (pool, items, bf.Spread(), {"budget": 3000}, 0.025),
     }
     errors = {}
