@@ -33,11 +33,17 @@ class Request:
         The pulls wanted from each.
     chance
         If the arms were picked at random, each one's chance of being here.
+    drawn
+        How many arms must have been drawn by the end of the round, pulled or not.
+    entry
+        If features choose which arms are pulled at all: every drawn arm's chance of that, so far.
     """
 
     arms: Ints
     count: Ints
     chance: Floats | None = None
+    drawn: int = 0
+    entry: Floats | None = None
 
     @classmethod
     def of(cls, arms: ArrayLike, count: ArrayLike, chance: Floats | None = None) -> "Request":
@@ -57,6 +63,11 @@ class Request:
         """The numbers from the lowest of `arms` to the highest."""
         return range(self.arms.min(), self.arms.max() + 1) if len(self.arms) else range(0)
 
+    @property
+    def size(self) -> int:
+        """How many arms there must be."""
+        return max(self.span.stop, self.drawn)
+
     @cached_property
     def index(self) -> Ints | slice:
         """`arms`, as a slice if they are consecutive, so that indexing by them copies nothing."""
@@ -74,6 +85,7 @@ class Policy(ABC, Generic[Report]):
 
     limits: Limits
     weighs = False  # True if it honours the ledger's `weight` and `target`
+    reads_features = False  # True if it uses the ledger's `features`
     reads_answer = True  # False if `step` ignores its `answer`, which then need not be copied
 
     @property

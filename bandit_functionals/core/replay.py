@@ -25,7 +25,7 @@ class ReplayBandit(Bandit):
     ----------
     table
         The recorded observations. `table.mean` holds the true hidden means, and they
-        keep their weights.
+        keep their weights and features.
     target
         "population" draws rows with replacement. "items" makes the rows a pool, as `Pool` does.
     """
@@ -43,6 +43,8 @@ class ReplayBandit(Bandit):
         if table.weight is not None:
             weight = table.weight / table.weight.mean()
             self.weights = weight if target == "items" else weight.take
+        if table.features is not None:
+            self.features = table.features if target == "items" else table.features.__getitem__
 
     def _draw(self, n: int, rng: Generator) -> Ints:
         return rng.integers(len(self.table), size=n)
@@ -85,4 +87,6 @@ class ReplayBandit(Bandit):
         for each in np.unique(count).tolist():
             check_count("pulls", each)
         weight = None if self.table.weight is None else self.table.weight[arms]
-        return self._resample(arms, count.astype(np.int64), rng).sampled(weight=weight)
+        table = self._resample(arms, count.astype(np.int64), rng).sampled(weight=weight)
+        known = self.table.features
+        return table if known is None else table.with_features(known[arms])

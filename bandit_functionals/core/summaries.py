@@ -116,6 +116,8 @@ class Ledger(Summary):
     lost: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # arms given up
     pool: bool = False  # whether the arms are a fixed list of items
     weight: Floats | None = None  # of each item or arm drawn, if they do not count alike
+    features: Floats | None = None  # a row for each item or arm drawn, if the policy reads them
+    chance: Floats | None = None  # each arm's of being pulled at all, if features chose the arms
     sampled: bool = False  # whether a pool's items stand for a population
     batch: int = 1  # the paths whose mean is one pull
     shared: bool = False  # whether the pulls were found to share their noise
@@ -138,6 +140,16 @@ class Ledger(Summary):
     def counting(self) -> Bools:
         """The arms whose weight is not 0."""
         return np.ones(len(self), bool) if self.weight is None else self.weight[: len(self)] > 0
+
+    @property
+    def stands_for(self) -> Floats | None:
+        """How much each arm counts among those pulled, if they do not count alike."""
+        weight = None if self.weight is None else self.weight[: len(self)]
+        if self.chance is None:
+            return weight
+        odds = np.ones(len(self))
+        np.divide(1, self.chance, out=odds[: len(self.chance)], where=self.chance > 0)
+        return odds if weight is None else odds * weight
 
     def weigh(self, weight: Floats | None) -> None:
         """Note the weights of arms that have just been drawn, and may have no rows yet."""

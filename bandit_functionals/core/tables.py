@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .bandits import as_features
 from .checks import Bools, Floats, Ints, check_scale
 from .ratings import Panel, Ratings
 from .results import Shown
@@ -101,6 +102,8 @@ class Table(Shown):
         Each arm's group, numbered from 0, if the arms were sampled in groups.
     weight
         How much each arm counts, if they do not count alike.
+    features
+        A row of numbers for each arm, known before its observations were made. NaN is a gap.
     wording
         What its results call an arm and its mean; `read_table` takes that from the columns.
     """
@@ -119,6 +122,7 @@ class Table(Shown):
     wording: Wording = field(default_factory=Wording)
     ratings: Ratings | None = None
     panel: Panel | None = None
+    features: Floats | None = None
 
     @staticmethod
     def from_tally(tally: ArrayLike, levels: ArrayLike, arms: ArrayLike | None = None) -> "Table":
@@ -216,8 +220,10 @@ class Table(Shown):
             table = replace(table, ratings=seen.ratings.of_arms(pulled))
         if isinstance(seen, Ledger) and seen.shared:
             raise ValueError("the run's pulls shared their noise, so no interval holds for them")
-        if isinstance(seen, Ledger) and seen.weight is not None:
-            table = replace(table, weight=seen.weight[pulled])
+        if isinstance(seen, Ledger) and (weight := seen.stands_for) is not None:
+            table = replace(table, weight=weight[pulled])
+        if isinstance(seen, Ledger) and seen.pool and seen.features is not None:
+            table = replace(table, features=seen.features[pulled])
         # Pulls shared out evenly differ by one at most.
         return replace(table, bounds=bounds or table.bounds, adaptive=bool(np.ptp(part.count) > 1))
 
@@ -243,6 +249,10 @@ class Table(Shown):
         if weight is not None:
             table = replace(table, weight=check_weights(weight))
         return table
+
+    def with_features(self, features: ArrayLike) -> "Table":
+        """The same table, with one number or one row of numbers for each arm."""
+        return replace(self, features=as_features(features, len(self)))
 
     def as_batch(self) -> Summary:
         """The summary, with the single pulls if they are known and not too many to list."""
@@ -289,7 +299,7 @@ class Table(Shown):
             values = values[np.repeat(shift, summary.count) + np.arange(summary.count.sum())]
         columns = {
             name: column[rows]
-            for name in ("tally", "se", "cluster", "weight")
+            for name in ("tally", "se", "cluster", "weight", "features")
             if (column := getattr(self, name)) is not None
         }
         if self.ratings:
@@ -319,5 +329,7 @@ class Table(Shown):
             rows.append(("clusters", f"{len(np.unique(self.cluster)):,}"))
         if self.weight is not None:
             rows.append(("weights", f"{self.weight.min():.6g} to {self.weight.max():.6g}"))
+        if self.features is not None:
+            rows.append(("features", f"{self.features.shape[1]:,}"))
         rows.append(("averages", f"{self.mean.min():.6g} to {self.mean.max():.6g}"))
         return rows + [("note", note) for note in self.notes]

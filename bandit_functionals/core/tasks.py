@@ -164,6 +164,8 @@ class Task:
         The number of items, if the arms are a finite pool.
     against
         A value that the interval should be clear of.
+    features
+        Whether the arms come with features.
     """
 
     functionals: tuple[Functional, ...]
@@ -174,6 +176,7 @@ class Task:
     pool_size: int | None = None
     against: float | None = None
     each_eps: tuple[float, ...] = ()
+    features: bool = False
 
     def __post_init__(self) -> None:
         if self.against is not None:

@@ -50,9 +50,8 @@ def _weights(ledger: Ledger, pool: bool) -> tuple[Floats, bool]:
     """The weight for which each arm stands, and whether the weights are likelihood ratios."""
     asked = ledger.count > 0
     asked[ledger.lost] = True
-    if ledger.weight is None:
+    if (given := ledger.stands_for) is None:
         return asked.astype(float), False
-    given = ledger.weight[: len(ledger)]
     if not ledger.pool:
         weight, importance = np.zeros(len(ledger)), Importance.of(given[asked])
         weight[asked] = importance.weight

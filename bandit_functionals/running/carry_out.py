@@ -20,7 +20,7 @@ from .driver import drive
 from .paired import Paired
 from .questions import Question
 from .recipes import recipe_of
-from .resuming import ledger_of, weighted_as
+from .resuming import described_as, ledger_of, weighted_as
 from .runs import Run
 from .sources import source_of
 from .store import FilePath
@@ -54,11 +54,13 @@ def carry_out(
             f"bandit must be a Bandit(draw, pull) or a Pool(items, pull), got "
             f"{reprlib.repr(bandit)}; for pulls already made, use analyze(read_table(...))"
         )
-    question = replace(question, batch=source_of(bandit).get("batch", 1))
+    recorded, batch = _recorded(resume), source_of(bandit).get("batch", 1)
+    if recorded is not None:
+        bandit = described_as(recorded, bandit)
+    question = replace(question, batch=batch, features=bandit.features is not None)
     if isinstance(bandit, Paired):
         question, bandit = bandit.posed(question)
     policy = question.policy(None if bandit.items is None else len(bandit.items))
-    recorded = _recorded(resume)
     earlier = None if resume is None or recorded is not None else _earlier(resume)
     if rng is None and earlier is None:
         rng = secrets.randbits(48)

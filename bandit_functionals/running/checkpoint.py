@@ -85,6 +85,7 @@ class Checkpoint:
             if self._behind:
                 ledger = run.ledger
                 totals = {"pulls": ledger.pulls, "rounds": ledger.rounds, "lost": ledger.lost}
+                totals["chance"] = ledger.chance
                 arms = None if run.pool else run.arms
                 self._append_arms("ledger", arms, **plain_summary(ledger), **totals, log=ledger.log)
             if (self._behind or not self._mark.id) and (source := source_of(run.ledger)):

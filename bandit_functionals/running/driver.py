@@ -53,7 +53,7 @@ Witness: TypeAlias = Callable[[list[tuple[Ints, Summary]], Callable[[], Summary]
 def _draw(run: Run, request: Request, bandit: Bandit, keeper: Keeper | None) -> Arms:
     """The arms of `request`, after drawing those that are new."""
     held = 0 if run.arms is None else len(run.arms)
-    if (new := request.span.stop - held) > 0:
+    if (new := request.size - held) > 0:
         drawn = bandit.new_arms(new, stream(run.seed, run.reserve()))
         if run.arms is not None and run.arms.shape[1:] != drawn.shape[1:]:
             raise PullError(
@@ -69,6 +69,25 @@ def _draw(run: Run, request: Request, bandit: Bandit, keeper: Keeper | None) -> 
             keeper.drew(run, drawn, weight)
     assert run.arms is not None
     return run.arms[request.index]
+
+
+def _describe(run: Run, bandit: Bandit, policy: Policy[Any]) -> None:
+    """Give the ledger the features of every arm drawn, if there are any and they will be read."""
+    if bandit.features is None or not policy.reads_features or run.arms is None:
+        return
+    known = run.ledger.features
+    if run.pool:
+        run.ledger.features = bandit.features
+    elif known is None:
+        run.ledger.features = bandit.describe(run.arms)
+    elif len(known) < len(run.arms):
+        new = bandit.describe(run.arms[len(known) :])
+        if new.shape[1] != known.shape[1]:
+            raise PullError(
+                f"features(arms) returned {new.shape[1]} columns after {known.shape[1]}; "
+                "it must return the same ones for any arms"
+            )
+        run.ledger.features = np.concatenate([known, new])
 
 
 def _plan(
@@ -252,6 +271,7 @@ def drive(
     run.take_over(policy, bandit.items)
     check_source(run, bandit, policy)
     batch, budget = run.ledger.batch, policy.limits.budget
+    _describe(run, bandit, policy)
     run.advance(policy)  # a refusal comes here, before there is anything to save
     if keeper is not None:
         keeper.stepped(run)
@@ -274,7 +294,8 @@ def drive(
             ) as show:
                 while run.request is not None:
                     arms = _draw(run, run.request, bandit, keeper)
-                    lost = _complete(run, bandit, workers, collect)
+                    _describe(run, bandit, policy)
+                    lost = _complete(run, bandit, workers, collect) if len(arms) else arms
                     if keeper is not None and len(lost):
                         keeper.gave_up(lost)
                     run.advance(policy)

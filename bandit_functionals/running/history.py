@@ -8,7 +8,7 @@ __all__ = ['write_start', 'write_numbering', 'write_step', 'plain_summary', 'Tic
 # %% ../../nbs/running/13_history.ipynb #a597b831
 import math
 import secrets
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -45,8 +45,7 @@ def write_step(store: Store, run: Run, policy: Policy[Any], *, report: bool) -> 
     request = run.request
     store.append(
         "step",
-        request=request
-        and {"arms": request.arms, "count": request.count, "chance": request.chance},
+        request=request and {each.name: getattr(request, each.name) for each in fields(request)},
         rounds=run.ledger.rounds,
         streams=run.streams,
         policy=run.owner,

@@ -134,7 +134,7 @@ class Paired(Pool):
                 f"Paired takes a Pool(items, pull) for each system, got {reprlib.repr(a)} and "
                 f"{reprlib.repr(b)}; for pulls already made, use compare(a, b)"
             )
-        if any(source_of(each) for each in (a, b)):
+        if any(source_of(each).keys() - {"features"} for each in (a, b)):
             raise ValueError(
                 "Paired takes no weights, target='population' or batched pull; estimate each "
                 "system alone, and compare(analyze(a).table, analyze(b).table)"

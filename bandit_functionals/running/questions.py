@@ -84,6 +84,7 @@ class Question:
     assume: Assumptions = field(default_factory=Assumptions)
     against: float | None = None
     batch: int = 1  # the paths in a pull, if the limits count paths
+    features: bool = False  # whether the arms come with any
 
     def __post_init__(self) -> None:
         if isinstance(self.subject, Labels):
@@ -109,9 +110,8 @@ class Question:
             return replace(self, limits=limits, assume=assume, batch=1).policy(pool_size)
         if not isinstance(self.subject, Labels):
             asked = as_functionals(self.subject)
-            task = Task(
-                asked, self.eps, self.confidence, self.assume, self.limits, pool_size, self.against
-            )
+            terms = self.eps, self.confidence, self.assume, self.limits, pool_size, self.against
+            task = Task(asked, *terms, features=self.features)
             return make_policy(self.method, task)
         if pool_size is None:
             raise ValueError("labels are for a fixed list of items: give a Pool, or items=[...]")
@@ -138,6 +138,7 @@ class Question:
             "assume": self.assume.given(),
             "limits": asdict(self.limits),
             **({} if self.batch == 1 else {"batch": self.batch}),
+            **({"features": True} if self.features else {}),
             **({} if self.against is None else {"against": float(self.against)}),
         }
 
@@ -160,6 +161,7 @@ class Question:
             Assumptions(**plain["assume"]),
             plain.get("against"),
             plain.get("batch", 1),
+            plain.get("features", False),
         )
         question.check_same(plain)
         return question

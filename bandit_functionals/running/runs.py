@@ -173,6 +173,8 @@ class Run:
         return wanted
 
     def _answered(self) -> bool:
+        if self.request and self.request.drawn > (0 if self.arms is None else len(self.arms)):
+            return False
         if self.request is None or self.ledger.lost.size:
             return not self.outstanding().any()
         # The first row mostly settles it, which spares a pass over millions.
@@ -236,6 +238,8 @@ class Run:
         self._close_round()
         answer = Summary.empty(0 if request is None else len(request.arms))
         vars(self).update(changes, request=request, answer=answer, finished=request is None)
+        if request is not None and request.entry is not None:
+            self.ledger.chance = request.entry
         read = self.state.get("single_pulls") and log_step(self.ledger.pulls) > 1
         if self.ledger.log and (read or not self.log_step):
             self.ledger.log = []
@@ -248,7 +252,7 @@ class Run:
             before = np.pad(ledger.count, (0, self._size(request) - len(ledger)))[request.index]
             arms = int(np.count_nonzero(ledger.count) + np.count_nonzero(before == 0))
             deepest = int((before + request.count).max(initial=0))
-        rounds = ledger.rounds + 1
+        rounds = ledger.rounds + bool(pulls)
         return limits.breach(pulls=ledger.pulls + pulls, arms=arms, deepest=deepest, rounds=rounds)
 
     def seen(self) -> Ledger:
@@ -261,7 +265,7 @@ class Run:
         return ledger
 
     def _size(self, request: Request) -> int:
-        return max(len(self.ledger), request.span.stop)
+        return max(len(self.ledger), request.size)
 
     def _close_round(self) -> None:
         if self.request is None:
@@ -273,7 +277,7 @@ class Run:
             ledger = self.ledger if size == len(self.ledger) else self.ledger.grown(size)
         fresh = self.request.span.start >= len(self.ledger) or not ledger.count[arms].any()
         merged = self.answer if fresh else ledger[arms] + self.answer
-        totals = ledger.pulls + int(self.answer.count.sum()), ledger.rounds + 1
+        totals = ledger.pulls + int(self.answer.count.sum()), ledger.rounds + bool(len(merged))
 
         def write() -> None:
             ledger.put(arms, merged)
@@ -306,7 +310,9 @@ def estimates(
         else found
         for found in findings or policy.findings(run.state, ledger)
     ]
-    findings = [replace(found, notes=found.notes + how_read(ledger)) for found in findings]
+    unread = task.features and not policy.reads_features
+    notes = how_read(ledger) + ("the features are of no use to this method",) * unread
+    findings = [replace(found, notes=found.notes + notes) for found in findings]
     return [
         Estimate(
             **{each.name: getattr(found, each.name) for each in fields(Finding)},

@@ -23,9 +23,15 @@ def source_of(source: Bandit | Ledger) -> dict[str, Any]:
     else:
         weight = np.zeros(0) if callable(source.weights) else source.weights
         sampled, batch = source.target == "population", getattr(source.pull, "batch", 1)
-    given = {"weight": weight is not None, "sampled": sampled, "batch": batch > 1}
-    fields = {"weight": weight, "sampled": sampled, "batch": batch}
-    return {name: fields[name] for name in fields if given[name]}
+    # A population's features are worked out again from its arms, and so are not kept.
+    pool = source.pool if isinstance(source, Ledger) else source.items is not None
+    fields = {
+        "weight": weight,
+        "features": source.features if pool else None,
+        "sampled": sampled or None,
+        "batch": batch if batch > 1 else None,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _same_weights(run: Run, bandit: Bandit) -> bool:
@@ -50,7 +56,10 @@ def check_source(run: Run, bandit: Bandit, policy: Policy[Any]) -> None:
             f"{type(policy).__name__} cannot honour {what}; use estimate() with method='auto'. "
             "For labels or an extreme, which do not depend on that, leave it out"
         )
+    old, new = source_of(ledger).get("features"), source.get("features")
+    alike = old is None or (new is not None and np.array_equal(old, new, equal_nan=True))
     differences = {
+        "had other features": not alike,
         f"had target={ledger.target!r}": ledger.sampled != ("sampled" in source),
         f"had batches of {ledger.batch:,}": ledger.batch != source.get("batch", 1),
         "had no weights" if ledger.weight is None else "had other weights": not _same_weights(
