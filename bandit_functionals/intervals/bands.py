@@ -91,9 +91,9 @@ def band(
     if slope:
         main = main.plus(scorer.first_averages(shapes.origin), slope)
     error, signs = main.error, np.array([[-1], [1]])
-    heft = scorer.model.weight(shapes.knots)[:, None]
-    one_arm = (np.abs(shapes.jumps) * heft).sum(axis=0) / scorer.n_arms
-    lean = z * z / 2 * np.maximum(np.where(one_arm, 0.75, 1.5) * signs * main.lean, one_arm)
+    one_arm = scorer.one_arm(replace(shapes, slope=shapes.slope + slope))
+    skew = np.where(shapes.jumps.any(axis=0), 0.75, 1.5) * signs * main.lean
+    lean = z * z / 2 * np.maximum(skew, one_arm)
     margin = lean + np.hypot(lean, z * error * (1 + 3 / max(len(scorer.rungs[-1]["arms"]), 15)))
 
     allowance, roughness = np.zeros_like(margin), np.zeros_like(error)

@@ -59,7 +59,7 @@ def depths_of(rungs: list[Rung]) -> list[int]:
 
 def quarter_rung(depths: list[int]) -> int:
     """The rung below the top that is nearest to a quarter of its depth, if there is one."""
-    return int(np.argmin(np.abs(np.log(4 * np.array(depths[:-1] or depths) / depths[-1]))))
+    return int(np.argmin(np.abs(np.log(1e-9 + 4 * np.array(depths[:-1] or depths) / depths[-1]))))
 
 
 def reach(rungs: list[Rung], level: int, n_arms: int) -> Singles:

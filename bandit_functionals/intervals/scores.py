@@ -76,17 +76,10 @@ class Scorer:
     def __init__(
         self, rungs: list[Rung], luck: Singles, model: WorkingModel, weight: Floats | None = None
     ) -> None:
-        from scipy.sparse import csr_array
-
         self.rungs, self.model, self.n_arms = rungs, model, len(rungs[0]["arms"])
         self.depths = depths_of(rungs)
-        # Two far nodes carry each forecast on in a straight line, for arms beyond the grid.
-        far = 1e6 * np.ptp(model.edges)
-        self.nodes = np.concatenate([[model.edges[0] - far], model.edges, [model.edges[-1] + far]])
         self.reached = [reach(rungs, level, len(luck)) for level in range(len(rungs))]
-        self.forecasters = [self._forecaster(depth) for depth in self.depths[:-1]]
 
-        totals = np.zeros((len(rungs) - 1, len(self.nodes)))
         claims = np.zeros(len(luck), np.float32)
         self.importance, self._weight = None, np.broadcast_to(1.0, len(luck))
         if weight is not None:
@@ -94,6 +87,21 @@ class Scorer:
             self.importance = Importance.of(weight[arms])
             self._weight[arms], lever[arms] = self.importance.weight, self.importance.lever
             claims += SAMPLE / 3 * lever
+        self._tally(luck, claims)
+        self.slot, self.weights = _systematic_sample(claims, self.n_arms)
+        if self.importance:
+            sampled = self.slot >= 0
+            self._sampled = self._weight[sampled, None], self.weights * lever[sampled]
+        self._tabulate(luck)
+
+    def _tally(self, luck: Singles, claims: Singles) -> None:
+        """Sum the weights of all arms' forecasts, and add to their claims on the sample."""
+        rungs, edges = self.rungs, self.model.edges
+        # Two far nodes carry each forecast on in a straight line, for arms beyond the grid.
+        far = 1e6 * np.ptp(edges)
+        self.nodes = np.concatenate([[edges[0] - far], edges, [edges[-1] + far]])
+        self.forecasters = [self._forecaster(depth) for depth in self.depths[:-1]]
+        totals = np.zeros((len(rungs) - 1, len(self.nodes)))
         for level, (rung, (flat, rare)) in enumerate(zip(rungs, self._claims(), strict=True)):
             for block in blocks(len(rung["arms"])):
                 arms = rung["arms"][block].astype(np.intp)
@@ -105,12 +113,13 @@ class Scorer:
                     net = self._net_weight(level, block, luck[arms]) * self._weight[arms]
                     totals[level] += tally(below, share, net, len(self.nodes))
         self.totals = totals.ravel() / self.n_arms
-        self.slot, self.weights = _systematic_sample(claims, self.n_arms)
+
+    def _tabulate(self, luck: Singles) -> None:
+        """Keep the weight of each forecast in the score of each arm of the sample."""
+        from scipy.sparse import csr_array
 
         entries, sampled = [np.zeros((3, 0))], self.slot >= 0
-        if self.importance:
-            self._sampled = self._weight[sampled, None], self.weights * lever[sampled]
-        for level, rung in enumerate(rungs[:-1]):
+        for level, rung in enumerate(self.rungs[:-1]):
             here = np.flatnonzero(sampled[rung["arms"]])
             arms = rung["arms"][here].astype(np.intp)
             below, share = locate(self.nodes, rung["mean"][here])
@@ -121,7 +130,7 @@ class Scorer:
             entries.append(np.stack([weight * (1 - share), self.slot[arms], columns]))
             entries.append(np.stack([weight * share, self.slot[arms], columns + 1]))
         data, row, column = np.hstack(entries)
-        shape = (len(self.weights), totals.size)
+        shape = (len(self.weights), self.totals.size)
         self.matrix = csr_array((data, (row.astype(int), column.astype(int))), shape=shape)
 
     def _scored(self, mean: Floats, sample: Floats) -> Scored:
@@ -179,15 +188,24 @@ class Scorer:
             table[:] = cells @ expected + own * direct
         return tables
 
+    def _forecasts(self, shapes: Shapes, width: Floats, top: int) -> tuple[Floats, Floats]:
+        """The part of the scores that comes from below `top`: for the sample, and on average."""
+        tables = self._tables(shapes, width, top)
+        forecasts = tables.reshape(-1, tables.shape[2])
+        return self.matrix @ forecasts, self.totals @ forecasts
+
+    def one_arm(self, shapes: Shapes) -> Floats:
+        """How far one arm that was not seen could move the mean score, down and up."""
+        heft = self.model.weight(shapes.knots)[:, None]
+        return np.tile((np.abs(shapes.jumps) * heft).sum(axis=0) / self.n_arms, (2, 1))
+
     def score(self, shapes: Shapes, top: int = -1, widen: float = 1.0) -> Scored:
         """Scores with the ladder cut at the rung `top`, and a resolution `widen` times coarser."""
         top %= len(self.rungs)
         rung = self.rungs[top]
         whole = widen * self.resolution(shapes.knots, top)
         width = whole * np.sqrt(1 - 0.5 / widen**2)
-        tables = self._tables(shapes, whole, top)
-        forecasts = tables.reshape(-1, tables.shape[2])
-        sample, mean = self.matrix @ forecasts, self.totals @ forecasts
+        sample, mean = self._forecasts(shapes, whole, top)
         for block in blocks(len(rung["arms"]), 2**15 // max(len(shapes.knots), 1) + 1):
             blur = width**2 + np.square(rung["sd"][block, None]) / rung["pulls"]
             final = (

@@ -25,8 +25,8 @@ from .certified import Certified
 from .certified_mean import CertifiedMean
 from .elimination import Elimination
 from .extremes import Halving
+from .guided import ladder_for
 from .moments import Moments
-from .multilevel import Multilevel
 from .pools import PoolSampler
 from .uniform import Uniform
 
@@ -57,7 +57,7 @@ class Row(NamedTuple):
 POLICIES = (
     Row("auto", False, is_mean, Average),
     Row("auto", False, _polynomial, Moments),
-    Row("auto", False, _interior, Multilevel),
+    Row("auto", False, _interior, ladder_for),
     Row("auto", False, _extreme, Halving),
     Row("auto", True, lambda functional: True, PoolSampler),
     Row("certified", False, is_mean, CertifiedMean),

@@ -32,9 +32,11 @@ class Purse:
     @staticmethod
     def of(task: Task, ledger: Ledger) -> "Purse":
         limits = task.limits
+        # Arms drawn only for their features are paid for too.
+        idle = 0 if ledger.pool or ledger.features is None else int(np.sum(ledger.count == 0))
         return Purse(
             budget=limits.budget or PULL_CAP,
-            spent=limits.spent(ledger),
+            spent=limits.spent(ledger) + limits.arm_cost * idle,
             arms=(limits.max_arms or ARM_CAP) - len(ledger),
             depth=limits.max_pulls_per_arm or limits.budget or PULL_CAP,
             rounds=(limits.max_rounds or math.inf) - ledger.rounds,

@@ -14,7 +14,6 @@ import numpy as np
 
 from ..core.checks import Floats
 from ..intervals.ladder import Numbers, Rung, Singles, depths_of, promote, reach
-from ..model.lookup import interpolate
 from .design import Design
 
 # %% ../../nbs/policies/27_sweeps.ipynb #de93ba2d
@@ -57,15 +56,12 @@ class Sweep(TypedDict):
 
 
 def climb(
-    sweep: Sweep, rungs: list[Rung], luck: Singles, spent: float, weight: Floats | None = None
+    sweep: Sweep, rungs: list[Rung], luck: Singles, merit: Singles, spent: float
 ) -> tuple[Rung, Numbers, Floats]:
     """The sweep's present rung with its new chances, the arms that go on, and their odds."""
     level = sweep["level"]
     rung, more = rungs[level], rungs[level + 1]["pulls"] - rungs[level]["pulls"]
     own_luck, reached = luck[rung["arms"]], reach(rungs, level, len(luck))
-    merit = interpolate(sweep["edges"], sweep["merit"][level], rung["mean"])
-    if weight is not None:
-        merit *= np.maximum(weight[rung["arms"]], 1e-9)
     demand = more * max(int(np.count_nonzero((own_luck > rung["onward"]) & (own_luck <= merit))), 1)
     share = demand / (demand + sweep["needs"][level + 2 :].sum())
     places = int(max(sweep["goal"] - spent, 0) * share / more)
