@@ -121,8 +121,102 @@ def _sequential(
     return side, pulls
 
 
+def _multilevel(
+    score: Callable[[Floats], Floats],
+    threshold: float,
+    means: Floats,
+    sd: Floats,
+    weights: Floats,
+    rng: Generator,
+) -> Peer:
+    """Giles and Haji-Ali's adaptive multilevel method, with each arm's averages taken as normal.
+
+    Level l gives an arm from `least` 2^l to `least` 4^l pulls, the more the nearer it looks to the
+    threshold. Its term is the mean score of blocks of that size, less the same for the level below.
+    """
+
+    def averages(pulls: Floats, rows: Any = slice(None)) -> Floats:
+        return means[rows] + sd[rows] * rng.standard_normal(np.shape(pulls)) / np.sqrt(pulls)
+
+    def adapt(least: int, level: int) -> tuple[Floats, Floats]:
+        """Each arm's pulls, and those spent on choosing them; r = 1.5 and C = 3."""
+        most, pulls, spent = least * 4**level, np.full(len(means), least * 2.0**level), 0 * means
+        going = np.ones(len(means), bool)
+        while going.any():
+            pulls[going & (2 * pulls >= most)] = most
+            going &= pulls < most
+            spent += going * pulls
+            gap = np.abs(averages(pulls) - threshold) / np.maximum(sd, 1e-300)
+            going &= pulls * (most**0.5 * gap / 3) ** 1.5 < most
+            pulls *= 1 + going
+        return pulls, spent
+
+    settings = []
+    for least in (1, 4, 16):
+        alone, steps, biases = [], [], []
+        for level in range(7 - least.bit_length() // 2):
+            fine, spent = adapt(least, level)
+            scores = score(averages(fine)).astype(float)
+            errors = scores - score(means)
+            variance = (scores - scores @ weights) ** 2 @ weights
+            alone.append(np.sqrt(variance * ((fine + spent) @ weights)))
+            biases.append((errors @ weights, np.linalg.norm((errors - errors @ weights) * weights)))
+            rough, more = adapt(least, max(level - 1, 0))
+            small, large, term = np.minimum(fine, rough), np.maximum(fine, rough), 0 * means
+            for ratio in np.unique(large / small):
+                rows = np.flatnonzero(large == ratio * small)
+                blocks = averages(np.tile(small[rows], (int(ratio), 1)), rows)
+                term[rows] = score(blocks.mean(axis=0)) - score(blocks).mean(axis=0)
+            steps.append(np.sqrt((term**2 @ weights) * ((large + spent + more) @ weights)))
+            effort = min(alone[k] + sum(steps[k + 1 :]) for k in range(level + 1))
+            settings.append((least * 4**level, *biases[-1], effort**2))
+    _, bias, bias_se, variance = np.array(sorted(settings)).T
+    return Peer(bias, bias_se, variance, np.ones(len(bias)))
+
+
+def regression(problem: Problem, functional: Any, rng: Generator, size: int = 400_000) -> Peer:
+    """Least squares on one pull an arm (Broadie, Du and Moallemi), whose arms are the features.
+
+    The settings are polynomials of rising degree: in each feature, and in the best straight line
+    through them, with or without the products of pairs. Applying the fit to new arms is free.
+    """
+    arms = problem.bandit.new_arms(size, rng)
+    x, means, y = arms.reshape(size, -1), problem.means(arms), problem.bandit.pull(arms, rng)
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    index = x @ np.linalg.lstsq(x, means - means.mean())[0]
+    first, second = np.triu_indices(x.shape[1], 1)
+
+    def powers(z: Floats, degree: int) -> Floats:
+        return np.polynomial.hermite_e.hermevander(z, degree)[..., 1:].reshape(size, -1)
+
+    bases: list[Callable[[], list[Floats]]] = [lambda d=d: [powers(x, d)] for d in range(1, 9)]
+    if x.shape[1] > 1:
+        bent = powers(index / index.std(), 4)[:, 1:]
+        bases = [
+            lambda: [x],
+            lambda: [x, bent[:, :1]],
+            lambda: [x, bent],
+            lambda: [powers(x, 2), bent],
+            lambda: [powers(x, 2), x[:, first] * x[:, second]],
+            lambda: [powers(x, 4), x[:, first] * x[:, second], bent[:, 1:]],
+        ]
+    ((low, high),) = functional.ranges
+    margin = 0.1 * min(low, 1 - low) * (low == high)
+    settings = []
+    for basis in bases:
+        columns = np.column_stack([np.ones(size), *basis()])
+        inverse = np.linalg.pinv(columns.T @ columns / size, hermitian=True)
+        fitted = columns @ (inverse @ (means @ columns / size))
+        near = np.argsort(fitted)[round((low - margin) * size) : round((high + margin) * size)]
+        influence = columns @ (inverse @ columns[near].mean(axis=0)) * (y - fitted)
+        bias_se = np.std((fitted - means)[near]) / np.sqrt(len(near))
+        settings.append((functional.of(fitted) - functional.of(means), bias_se, influence.var()))
+    bias, bias_se, variance = np.array(settings).T
+    return Peer(bias, bias_se, variance, np.ones(len(bias)))
+
+
 def measure(problem: Problem, functional: bf.Functional, rng: Generator) -> dict[str, Peer]:
-    """Uniform sampling, the jackknife and, for a share or quantile, sequential sampling."""
+    """Uniform sampling, the jackknife and, but for a range mean, the two adaptive methods."""
     score, points = _score(problem, functional)
     is_range = isinstance(functional, bf.Ranks) and functional.width > 0
     size = 300_000 if problem.bandit.closed_form else 60_000
@@ -149,4 +243,6 @@ def measure(problem: Problem, functional: bf.Functional, rng: Generator) -> dict
     if not is_range:
         side, pulls = _sequential(problem, arms, np.sqrt(seen.variance), points[0], rng)
         peers["sequential"] = peer(score(points[0] + side), pulls @ weights)
+        truths, sd = problem.means(arms), np.sqrt(seen.variance)
+        peers["multilevel"] = _multilevel(score, points[0], truths, sd, weights, rng)
     return peers

@@ -58,6 +58,11 @@ class Request:
         """Ask for `n_arms` new arms, with `count` pulls each."""
         return cls.of(np.arange(len(ledger), len(ledger) + n_arms), count)
 
+    @classmethod
+    def unpulled(cls, ledger: Ledger, n_arms: int) -> "Request":
+        """Ask that `n_arms` new arms be drawn, for their features. This counts as no round."""
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), drawn=len(ledger) + n_arms)
+
     @cached_property
     def span(self) -> range:
         """The numbers from the lowest of `arms` to the highest."""

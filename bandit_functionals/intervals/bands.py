@@ -20,7 +20,6 @@ from .ladder import quarter_rung
 from .ranges import Function, cut_levels, range_payoff
 from .scores import Scored, Scorer
 from .shapes import Shapes, shape_of, split_line
-from ..model.lumps import lumpiness
 from ..model.working_model import WorkingModel
 
 # %% ../../nbs/intervals/23_bands.ipynb #735f8e91
@@ -180,8 +179,7 @@ class Reader:
     def _lumpiness(self, points: Iterable[float]) -> float | None:
         if self.smooth:
             return None
-        model, resolution = self.scorer.model, self.scorer.resolution
-        return max((lumpiness(model, x, float(resolution(np.array(x)))) for x in points), default=0)
+        return max(map(self.scorer.lumpiness, points), default=0)
 
     def _blend(self, scores: float, error: float, taper: float, model: float) -> float:
         """A model of weighted arms is too rough to improve on their scores."""

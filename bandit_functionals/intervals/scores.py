@@ -17,6 +17,7 @@ from .importance import Importance
 from .ladder import Numbers, Rung, Singles, depths_of, reach
 from .shapes import Shapes
 from ..model.lookup import blocks, locate, tally
+from ..model.lumps import lumpiness
 from ..model.working_model import WorkingModel
 
 # %% ../../nbs/intervals/22_scores.ipynb #b278c2d6
@@ -178,6 +179,10 @@ class Scorer:
     def resolution(self, x: Floats, top: int = -1) -> Floats:
         """The width over which the payoff of a rung is blurred near x."""
         return 2**0.5 * self.model.resolution(x, self.depths[top])
+
+    def lumpiness(self, x: float) -> float:
+        """From 0, if the neighbourhood of x looks smooth, to 1 if it may well be lumps."""
+        return lumpiness(self.model, x, float(self.resolution(np.array(x))))
 
     def _tables(self, shapes: Shapes, width: Floats, top: int) -> Floats:
         """The forecasts on the rungs below `top`, and zeros above: rungs x nodes x payoffs."""

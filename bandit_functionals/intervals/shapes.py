@@ -71,5 +71,5 @@ def shape_of(payoff: Function, breaks: Sequence[float], model: WorkingModel) -> 
 def split_line(shape: Shapes, model: WorkingModel) -> tuple[Shapes, float]:
     """A payoff less its middling slope over the population, and that slope."""
     slopes = shape.slope + (model.middles[:, None] > shape.knots) @ shape.bends[:, 0]
-    usual = RangeMean(0.4, 0.6).of(slopes, weights=model.mass)
+    usual = RangeMean(0.4, 0.6).of(slopes, weights=model.mass) * model.needs_line
     return replace(shape, slope=shape.slope - usual), usual

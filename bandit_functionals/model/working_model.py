@@ -65,6 +65,11 @@ class WorkingModel:
     def _levels(self) -> Floats:
         return np.concatenate([[0], np.cumsum(self.mass)])
 
+    @property
+    def needs_line(self) -> bool:
+        """Whether a payoff's straight part is best read off the first averages."""
+        return True
+
     def cdf(self, x: Floats | float) -> Floats:
         return np.asarray(np.interp(x, self.edges, self._levels))
 
@@ -117,12 +122,10 @@ def fit_model(
     focus: Sequence[float],
     depth: int,
     weight: Floats | None = None,
-    entry: Callable[[Floats], Floats] | None = None,
 ) -> WorkingModel:
     """Fit pulled arms, resolving what `depth` pulls can see near each point of `focus`.
 
     Given weights that average 1, the population is a mixture of fits to arms of like weight.
-    `entry(edges)` is the chance that an arm of each cell was pulled at all, if they differ.
     """
     walls, two_valued = find_walls(seen), seen.two_valued
     finest = max(max(walls.values(), default=0) / depth, 1e-5 * outline["spread"])
@@ -147,8 +150,6 @@ def fit_model(
     trend = np.column_stack([z, z**2 / 3, z**3 / 15, z**4 / 60, *np.multiply(near_walls, 0.5)])
     rough = matern_basis(position, length=2.5, smoothness=3.5, size=18)
     groups, base = group_arms(seen, noise), np.log(np.diff(scores)) - z**2 / 2
-    if entry is not None:
-        base += np.log(entry(edges))
     fit = fit_smooth(groups.likelihood, groups.arms, base, trend, rough, SCALES, tolerance=0.02)
     mass = drawn = fit.mass
     if weight is not None and weight.any():

@@ -25,7 +25,7 @@ from .certified import Certified
 from .certified_mean import CertifiedMean
 from .elimination import Elimination
 from .extremes import Halving
-from .guided import ladder_for
+from .guided_ladder import ladder_for
 from .moments import Moments
 from .pools import PoolSampler
 from .uniform import Uniform

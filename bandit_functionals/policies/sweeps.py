@@ -33,7 +33,11 @@ def plan_arms(
     there = np.array([len(rung["arms"]) for rung in rungs])
     most = int(min(most, money / (more[0] + arm_cost)))
     options = np.append(0, np.geomspace(1, max(most, 1), 300).round().clip(max=most))[:, None]
-    for boost in 1.3 ** np.arange(50):
+    least = 0
+    if not more[0]:  # arms that cost no pulls may be more than the money can see through
+        while more @ np.maximum(there[0] * design.share(1.3**least) - there, 0) > money:
+            least -= 1
+    for boost in 1.3 ** np.arange(least, 50.0):
         share = design.share(boost)
         # However full a rung is, the new arms must have their chance of reaching it.
         needs = more * np.maximum((there[0] + options) * share - there, 0.7 * options * share)
