@@ -130,4 +130,4 @@ class GuidedScorer(Scorer):
                 self._odds @ (model.mass @ moves**2),
             )
             sizes.append(second / np.maximum(first, 1e-300) / self.n_arms)
-        return super().one_arm(shapes) + np.array(sizes, float)
+        return np.asarray(super().one_arm(shapes) + np.array(sizes))

@@ -147,8 +147,8 @@ def guided_lumpiness(model: GuidedModel, x: float, resolution: float) -> float:
     mass = model.guesses / prior.sum(axis=1) @ prior
     rippled = np.interp(narrow - max(wide - 2.5, 0), [0, 3], [0, 1])
     rippled *= np.interp(side_humps(mass[near], widths[near]), [0.05, 0.2], [0, 1])
-    rippled *= np.interp(model.doubt / resolution, [0.25, 0.4], [0, 1])
+    rough = np.interp(model.doubt / resolution, [0.25, 0.4], [0, 1])
     close = model.guess[np.abs(model.guess - x) < 2 * resolution][:100_000]
     ties = np.unique(close, return_counts=True)[1]
-    tied = (ties @ (ties - 1)) / max(len(close), 2) ** 2 * (model.doubt < resolution / 2)
-    return float(max(rippled, np.interp(tied, [0.03, 0.1], [0, 1])))
+    spacing = 4 * (ties @ (ties - 1)) / max(len(close), 2) ** 2  # in resolutions
+    return float(rough * rippled + (1 - rough) * min(spacing, 1))
