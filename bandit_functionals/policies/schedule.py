@@ -103,7 +103,8 @@ def next_goal(
     last = purse.rounds < 2 * rounds_a_sweep + 2
     if task.eps is None:
         least = max(1.3 * purse.spent, purse.spent + 1500)
-        stages = [share * purse.budget for share in (0.1, 0.45) if not last]
+        shares = (0.06, 0.2, 0.5) if purse.budget <= 1e5 else (0.1, 0.45)
+        stages = [share * purse.budget for share in shares if not last]
         return next((stage for stage in stages if stage > least), purse.budget)
     if width is None:
         return min(purse.budget, max(4 * purse.spent, 3000))

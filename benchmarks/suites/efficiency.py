@@ -11,7 +11,7 @@ from benchmarks import peers
 from benchmarks.harness import JOBS, repeat, rmse
 from benchmarks.problems import Case, problem
 
-RUNS = {1e4: 100, 1e5: 100, 1e6: 200, 1e7: 100}
+RUNS = {1e4: 100, 1e5: 100, 1e6: 100, 1e7: 40}
 # (problem, functional, whether it also runs at the largest budget)
 QUESTIONS: dict[str, list[tuple[str, Functional, bool]]] = {
     "smooth": [
