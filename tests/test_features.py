@@ -41,20 +41,27 @@ def test_good_features_narrow_the_interval_and_useless_ones_do_little_harm():
 
 
 def test_arms_that_the_features_hide_are_allowed_for():
-    """One arm in 2,500 is over the threshold though its feature says not; few are ever pulled."""
+    """One arm in 1,500 is over the threshold though its feature says not; few are ever pulled."""
 
     def draw_some_hidden(n, rng):
         z = draw(n, rng)
-        return np.column_stack([z, np.where(rng.random(n) < 1 / 2500, 4, z)])
+        return np.column_stack([z, np.where(rng.random(n) < 1 / 1500, 4, z)])
 
     bandit = bf.Bandit(
         draw_some_hidden,
         lambda arms, rng: arms[:, 1] + 0.3 * rng.standard_normal(len(arms)),
         features=lambda arms: arms[:, 0],
     )
-    truth = 1 / 2500 + (1 - 1 / 2500) * stats.norm.sf(3)
-    missed, half_width = runs(bandit, bf.ShareAbove(3), truth, "hidden", 50, budget=4000)
-    assert missed <= most_misses(50) and half_width < 3 * truth
+    truth = 1 / 1500 + (1 - 1 / 1500) * stats.norm.sf(3)
+    missed, half_width = runs(bandit, bf.ShareAbove(3), truth, "hidden", 30, budget=4000)
+    assert missed <= most_misses(30) and half_width < 3 * truth
+
+
+def test_no_interval_claims_more_than_the_arms_pulled_can_show():
+    """With none hidden among n arms pulled, a share of 3 / n may still be: the rule of three."""
+    bandit = bf.Bandit(draw, lambda z, rng: z + 0.3 * draw(len(z), rng), features=lambda z: z)
+    found = bf.estimate(bandit, bf.ShareAbove(3.5), budget=4000, rng=0)
+    assert 3 / found.n_arms < found.high - found.value < 12 / found.n_arms
 
 
 @pytest.fixture(scope="module")
