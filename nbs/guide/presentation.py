@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 import pandas as pd
+from IPython.display import Markdown
 
 RESULTS = Path(__file__).parents[2] / "benchmarks" / "results"
 HEADINGS = {
@@ -55,6 +56,11 @@ def readable(frame: pd.DataFrame) -> pd.DataFrame:
         else:
             columns[heading] = column.fillna("")
     return pd.DataFrame(columns)
+
+
+def summary(*findings: str) -> Markdown:
+    """The list with which a benchmark page opens."""
+    return Markdown("\n".join(f"- {finding}" for finding in findings))
 
 
 def search_results(suite: str) -> pd.DataFrame:
