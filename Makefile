@@ -15,13 +15,13 @@ export VECLIB_MAXIMUM_THREADS := 1
 # The notebooks are UTF-8, which is not the default on Windows.
 export PYTHONUTF8 := 1
 
-.PHONY: demo test lint export bench pages docs links wheel floors
+.PHONY: demo test lint export bench pages docs links browser wheel scripts floors
 
 demo: .venv/.package  ## the 99% value at risk of a put option
 	$(BIN)/python examples/value_at_risk.py
 
 test: .venv/.dev  ## every test, those inside the notebooks too
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal $(if $(SKIP),-k 'not ($(SKIP))')
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -42,11 +42,18 @@ pages: .venv/.dev  ## run the notebooks that are out of date, and write README.m
 docs: pages .tools/.katex $(if $(findstring .tools,$(QUARTO)),.tools/.quarto)  ## the HTML site too
 	cp -R .tools/katex build/site
 	cd build/site && $(QUARTO) render --log-level warning
+	$(BIN)/python -m tools.search build/site/_site
 	rm -rf docs/_site && mv build/site/_site docs/_site
 	@$(MAKE) --no-print-directory links
 
 links: .venv/.dev  ## check the links of the Markdown pages and of the site, as last built
 	$(BIN)/python -m tools.links docs/_site
+
+browser: .venv/.dev  ## try the site, as last built, in the Chromium or Chrome on the PATH
+	$(BIN)/pytest -q -n auto --dist worksteal tests/browser.py
+
+scripts: .venv/.dev  ## run the code of the pages, as last built, against the wheel in a new venv
+	$(BIN)/python -m tools.scripts $(if $(JOBS),--jobs $(JOBS)) $(ONLY)
 
 wheel:  ## build dist/*.whl, and try it in a new venv outside the checkout
 	bash tools/check_wheel.sh $(PYTHON) $(SCRIPTS)

@@ -5,6 +5,7 @@ import hashlib
 import json
 import multiprocessing
 import os
+import re
 import time
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -17,6 +18,9 @@ import pandas as pd
 from execnb.nbio import read_nb
 from execnb.shell import CaptureShell
 from joblib.externals.loky import get_reusable_executor
+from matplotlib.figure import Figure
+
+from tools.figures import describe
 
 ROOT = Path(__file__).parents[1]
 NBS = ROOT / "nbs"
@@ -24,6 +28,7 @@ BUILD = ROOT / "build"
 LIBRARY = ["bandit_functionals/**/*.py", "benchmarks/*.py", "nbs/**/*.py", "tools/execution.py"]
 # Each notebook gets a new process, forked from one that has imported these already.
 PRELOAD = ["execnb.shell", "matplotlib.pyplot", "pandas", "scipy.stats"]
+DIRECTIVE = re.compile(r"^#\| *(.*?) *(?:\n|\Z)", re.MULTILINE)
 
 Output = dict[str, Any]
 
@@ -52,8 +57,8 @@ def code_cells(notebook: Path) -> list[str]:
 
 
 def inputs(notebook: Path) -> dict[str, str]:
-    """What a notebook's outputs depend on. Its prose is no part of that."""
-    code = "\0".join(code_cells(notebook)).encode()
+    """What a notebook's outputs depend on. Its prose and directives are no part of that."""
+    code = "\0".join(DIRECTIVE.sub("", cell) for cell in code_cells(notebook)).encode()
     results = contents("benchmarks/results/*") if b"results" in code else []
     return {"own": digest([code, *results]), "library": digest(contents(*LIBRARY))}
 
@@ -72,6 +77,7 @@ def execute(notebook: Path) -> float:
     shell = CaptureShell(Path.cwd(), mpl_format="png")
     pd.set_option("display.precision", 4, "display.max_rows", None, "display.max_columns", None)
     pd.set_option("display.max_colwidth", None)
+    Figure.__repr__ = describe  # IPython stores this beside each picture
     cells = []
     try:
         for source in code_cells(notebook):

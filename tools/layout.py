@@ -22,12 +22,16 @@ Entry = dict[str, Any]
 
 
 def settings() -> dict[str, Any]:
-    """`nbs/_quarto.yml`, with each pattern in the sidebar replaced by its notebooks."""
+    """`nbs/_quarto.yml`, with each pattern in the sidebar replaced by the notebooks left for it."""
+    taken: set[Path] = set()
 
     def expand(entries: list[Entry | str]) -> Iterator[Entry]:
         for entry in entries:
             if isinstance(entry, str):
-                paths = sorted(path for path in NBS.glob(entry) if path.suffix == ".ipynb")
+                paths = sorted(
+                    {path for path in NBS.glob(entry) if path.suffix == ".ipynb"} - taken
+                )
+                taken.update(paths)
                 yield from ({"href": path.relative_to(NBS).as_posix()} for path in paths)
             elif "section" in entry:
                 yield entry | {"contents": list(expand(entry["contents"]))}

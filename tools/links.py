@@ -47,7 +47,7 @@ def dead_in_markdown(root: Path) -> Iterator[str]:
 def main(site: Path) -> None:
     if dead := [*dead_in_markdown(Path()), *dead_in_site(site)]:
         raise click.ClickException("\n".join(["these links lead nowhere", *dead]))
-    click.echo(f"No dead links. To read the site, with search: python3 -m http.server -d {site}")
+    click.echo(f"No dead links. To read the site, open {site / 'index.html'}")
 
 
 if __name__ == "__main__":

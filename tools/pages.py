@@ -1,9 +1,10 @@
 """An executed notebook as a Markdown page.
 
 The directives are nbdev's. `#| hide` drops a cell, `#| echo: false` shows only its output,
-`#| exports` shows exported code in place, and `#| export` folds it away. A Markdown cell that ends
-with `</details>` folds away the code cell after it too, and one that starts with `**Figure 1.2.**`
-is the caption of the figure before it.
+`#| exports` shows exported code in place, and `#| export` folds it away. `#| fig-alt:` describes a
+cell's figure, and `#| fold:` folds what the cell shows. A Markdown cell that ends with `</details>`
+folds away the code cell after it too, and one that starts with `**Figure 1.2.**` is the caption of
+the figure before it.
 """
 
 import ast
@@ -13,17 +14,21 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
+import click
 from bs4 import BeautifulSoup, Tag
 from execnb.nbio import read_nb
 from PIL import Image
 
-from tools.execution import NBS, ROOT, Output, outputs
+from tools.copying import importable, is_copied, is_value, printing, with_imports, with_installs
+from tools.execution import DIRECTIVE, NBS, ROOT, Output, outputs
+from tools.figures import plain
 
 WIDTH = 100
-DIRECTIVE = re.compile(r"^#\| *(.*?) *(?:\n|\Z)", re.MULTILINE)
-CAPTIONED = re.compile(r"!\[Figure \d+\](\(\S+\)\n\n\*\*(Figure \w+\.\d+)\.\*\*)")
+MOST_ROWS = 12
+CAPTION = re.compile(r"\*\*Figure \w+\.\d+\.\*\*")
 FOLD_END = "</details>"
 
 
@@ -97,22 +102,41 @@ def compact(png: bytes) -> bytes:
     return smaller.getvalue()
 
 
-def shown(output: Output, page: Page) -> str:
+def fold(summary: str, *blocks: str) -> list[str]:
+    return [f"<details><summary>{summary}</summary>", *blocks, FOLD_END]
+
+
+def alt_text(markdown: str) -> str:
+    """Words that can stand between an image's brackets, or between quotation marks."""
+    words = plain(re.sub(r"\[([^\]]+)\]\([^\s()]+\)", r"\1", markdown))
+    return words.translate(str.maketrans('[]"', "()'", "*`"))
+
+
+def shown(output: Output, page: Page, alt: str = "") -> str:
     """One output as Markdown. A figure is added to the page's."""
     if output["output_type"] == "stream":
         return printed("".join(output["text"]))
     data = {kind: "".join(value) for kind, value in output["data"].items()}
     if "image/png" in data:
-        number = len(page.figures) + 1
-        name = f"{page.source.stem}_{number}.png"
+        name = f"{page.source.stem}_{len(page.figures) + 1}.png"
         page.figures[name] = compact(base64.b64decode(data["image/png"]))
-        return f"![Figure {number}]({name})"
+        if not (alt := alt_text(alt or data.get("text/plain", ""))):
+            raise click.ClickException(
+                f"{page.source}: label the axes of figure {len(page.figures)}, or describe it "
+                "on a line of its cell that starts with '#| fig-alt:'"
+            )
+        return f"![{alt}]({name})"
     if "text/markdown" in data:
         return data["text/markdown"]
     html = BeautifulSoup(data.get("text/html", ""), "html.parser")
     if html.thead and html.tbody:
         return pipe_table(html.thead, html.tbody)
     return printed(data["text/plain"])
+
+
+def folded_if_long(block: str) -> list[str]:
+    rows = block.count("\n") - 1 if block.startswith("| ") else 0
+    return fold(f"Table of {rows} rows", block) if rows > MOST_ROWS else [block]
 
 
 def folded(code: str, module: str, with_code: bool) -> Iterator[str]:
@@ -131,29 +155,50 @@ def folded(code: str, module: str, with_code: bool) -> Iterator[str]:
         yield from (opening, fenced(code, "python"), "```{=html}\n</details>\n```")
 
 
+def directives_of(source: str) -> dict[str, str]:
+    """What follows each directive's name. The lines of a repeated one are joined."""
+    found: dict[str, str] = {}
+    for line in DIRECTIVE.findall(source):
+        name, _, rest = line.partition(" ")
+        name = name.removesuffix(":")
+        found[name] = f"{found.get(name, '')} {rest}".strip()
+    return found
+
+
 def page_of(notebook: Path, folded_code: bool) -> Page:
     """The page of an executed notebook, with or without the code that is folded away."""
     page, results = Page((NBS / notebook).relative_to(ROOT)), iter(outputs(notebook))
-    blocks, module = [], ""
-    for cell in read_nb(NBS / notebook).cells:
+    cells = list(read_nb(NBS / notebook).cells)
+    blocks, module, unseen = [], "", {}
+    for cell, following in zip_longest(cells, [cell.source for cell in cells[1:]], fillvalue=""):
         if cell.cell_type != "code":
             blocks.append(cell.source)
             continue
-        start = len(blocks)
         made, code = next(results), DIRECTIVE.sub("", cell.source).strip()
-        directives = {name: rest for name, *rest in map(str.split, DIRECTIVE.findall(cell.source))}
+        directives, parts = directives_of(cell.source), []
         if "default_exp" in directives:
-            path = directives["default_exp"][0].replace(".", "/")
-            module = "../" * len(notebook.parts) + f"bandit_functionals/{path}.py"
-        if "hide" in directives or not code:
-            continue
+            module = f"bandit_functionals.{directives['default_exp']}"
         if directives.keys() & {"export", "exporti"}:
-            blocks += folded(code, module, folded_code)
-        elif directives.get("echo:") != ["false"]:
-            blocks.append(fenced(code, "python"))
-        blocks += [shown(output, page) for output in made]
-        if start and blocks[start - 1].endswith(f"\n\n{FOLD_END}"):
-            blocks[start - 1] = blocks[start - 1].removesuffix(f"\n\n{FOLD_END}")
-            blocks.append(FOLD_END)
-    page.text = CAPTIONED.sub(r"![\2]\1", "\n\n".join(blocks)) + "\n"
+            unseen |= importable(code, module)
+            file = "../" * len(notebook.parts) + module.replace(".", "/") + ".py"
+            parts += folded(code, file, folded_code)
+        elif "hide" in directives or directives.get("echo") == "false":
+            unseen |= importable(code)
+        elif code:
+            prints = is_copied(notebook) and any(map(is_value, made))
+            parts.append(fenced(printing(code) if prints else code, "python"))
+        if "hide" in directives:
+            continue
+        alt = directives.get("fig-alt") or (following if CAPTION.match(following) else "")
+        parts += [shown(output, page, alt) for output in made]
+        if blocks and blocks[-1].endswith(f"\n\n{FOLD_END}"):
+            blocks[-1] = blocks[-1].removesuffix(f"\n\n{FOLD_END}")
+            blocks += [*parts, FOLD_END]
+        elif "fold" in directives:
+            blocks += fold(directives["fold"], *parts)
+        else:
+            blocks += [block for part in parts for block in folded_if_long(part)]
+    page.text = "\n\n".join(blocks) + "\n"
+    if is_copied(notebook):
+        page.text = with_installs(with_imports(page.text, unseen))
     return page
