@@ -43,6 +43,7 @@ docs: pages .tools/.katex $(if $(findstring .tools,$(QUARTO)),.tools/.quarto)  #
 	cp -R .tools/katex build/site
 	cd build/site && $(QUARTO) render --log-level warning
 	$(BIN)/python -m tools.search build/site/_site
+	rm -f build/site/_site/search.json
 	rm -rf docs/_site && mv build/site/_site docs/_site
 	@$(MAKE) --no-print-directory links
 

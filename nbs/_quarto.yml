@@ -25,6 +25,7 @@ website:
   search: false # search.js takes its place
   sidebar:
     style: docked
+    search: false
     collapse-level: 2
     contents:
       - { text: Overview and install, href: index.ipynb }

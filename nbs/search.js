@@ -65,11 +65,12 @@
     if (terms.length > 1) {
       total += 16 * count(entry.heading || page.title, phrase) + 8 * Math.min(count(entry.text, phrase), 1);
     }
-    return page.tier ? total / 2 : total;
+    const isMember = entry.name?.includes(".");
+    return page.tier || isMember ? total / 2 : total;
   }
 
   function search(typed) {
-    const query = typed.trim().replace(/^(bf|bandit_functionals)?\.|\(.*$/g, "");
+    const query = typed.trim().replace(/^(bf|bandit_functionals)?\.|(?<=^[\w.]+)\(.*$/g, "");
     const words = wordsOf(query);
     if (!words.length) return [];
     const terms = words.map((word) => pattern([word]));

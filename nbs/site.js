@@ -1,6 +1,6 @@
 // What Quarto's pages lack on a small screen, and for a reader with only a keyboard.
 (() => {
-  const SCROLLERS = "main table, main pre, main .katex-display, main .math.inline";
+  const SCROLLERS = "main table, main pre.text, main .katex-display, main .math.inline";
 
   // A sidebar section has a label and an arrow, and neither is a real link or button.
   function sidebarByKeyboard() {
@@ -49,7 +49,7 @@
   }
 
   // A formula in the text breaks between its pieces, and gets a line of its own if one is too long.
-  function fit(formula) {
+  function isTooLong(formula) {
     const room = formula.parentElement.closest("p, li, td, th, div, main").clientWidth;
     const pieces = [...formula.querySelectorAll(".base")];
     return room > 0 && pieces.some((piece) => piece.offsetWidth > room);
@@ -57,7 +57,7 @@
 
   function cueAll() {
     const formulas = [...document.querySelectorAll("main .math.inline")];
-    formulas.map(fit).forEach((isLong, place) => formulas[place].classList.toggle("long", isLong));
+    formulas.map(isTooLong).forEach((isLong, place) => formulas[place].classList.toggle("long", isLong));
     document.querySelectorAll(SCROLLERS).forEach(cue);
   }
 

@@ -127,6 +127,8 @@ def test_long_tables_are_folded_once(page, rows, directive, summary):
     table = value("text/html", pd.DataFrame({"x": range(1, rows + 1)}).to_html())
     text = page("a.ipynb", (f"#| echo: false\n{directive}frame", table))
     assert re.findall("<summary>(.*)</summary>", text) == [summary] * bool(summary)
+    more = value("text/markdown", "| a |\n|---|\n" + "\nWords.\n" * 20)
+    assert "<details>" not in page("a.ipynb", ("text", more))
 
 
 def test_a_chapter_shows_what_its_code_needs(page):

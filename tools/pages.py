@@ -51,13 +51,14 @@ def fenced(text: str, language: str) -> str:
 
 
 def printed(text: str) -> str:
-    """Text output. A long line with a label, such as a result's note, is wrapped beside it."""
+    """Text output. A long sentence is wrapped, beside its label if it has one, as a note does."""
 
     def wrap(match: re.Match[str]) -> str:
         indent = " " * len(match[1])
         return textwrap.fill(match[2], WIDTH, initial_indent=match[1], subsequent_indent=indent)
 
-    return fenced(re.sub(r"^(  \w+  +)((?:\S+ ){8}.*)", wrap, text, flags=re.MULTILINE), "text")
+    sentence = r"^(  \w+  +|(?!\$|.*  ))((?:\S+ ){8}.*)"
+    return fenced(re.sub(sentence, wrap, text, flags=re.MULTILINE), "text")
 
 
 def grid(section: Tag) -> list[list[str]]:
@@ -135,7 +136,8 @@ def shown(output: Output, page: Page, alt: str = "") -> str:
 
 
 def folded_if_long(block: str) -> list[str]:
-    rows = block.count("\n") - 1 if block.startswith("| ") else 0
+    is_table = all(line.startswith("| ") for line in block.splitlines())
+    rows = block.count("\n") - 1 if is_table else 0
     return fold(f"Table of {rows} rows", block) if rows > MOST_ROWS else [block]
 
 

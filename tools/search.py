@@ -59,10 +59,9 @@ def content(tag: Tag) -> Entry:
 
 def entries_of(main: Tag, is_api: bool) -> Iterator[Entry]:
     """One for the page's opening, each section, and each member or numbered result."""
-    opening = content(main)
     if subtitle := main.select_one(".subtitle"):
-        opening["text"] = f"{subtitle.text.strip()} {opening['text']}"
-    yield {"anchor": "", "heading": ""} | opening
+        main.insert(0, subtitle)  # out of the header, which is not read
+    yield {"anchor": "", "heading": ""} | content(main)
     for section in main.select("section[id]"):
         heading = content(section.select("h2, h3, h4")[0])
         words = re.sub(f"[{chr(FORMULA)}-\uf8ff]", "…", heading["text"])
