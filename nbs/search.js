@@ -3,6 +3,7 @@
 (() => {
   const ROOT = new URL(".", document.currentScript.src);
   const FORMULA = /([\ue000-\uf8ff])/;
+  const ENDING = "(?:ing|ed|e?s?)(?![\\p{L}\\p{N}_])";
   const MOST = 50;
   const MOST_OF_A_PAGE = 3;
 
@@ -33,11 +34,12 @@
   const wordsOf = (query) => query.match(/[\p{L}\p{N}_]+(?:[@^]k)?/giu) ?? [];
   const escaped = (word) => word.replace("^", "\\^");
 
-  // A word matches the start of one in the text, whatever its plural. A number must match whole.
-  function pattern(words, between = "|") {
-    const stem = (word) => (word.length > 4 ? word.replace(/(?<!s)s$/i, "") : word);
-    const parts = words.map((word) => (/^\d+$/.test(word) ? `${word}(?!\\d)` : escaped(stem(word))));
-    return new RegExp(`(?<![\\p{L}\\p{N}])(?:${parts.join(between)})`, "giu");
+  // A word matches the start of one in the text, whatever its ending. A number or a letter stands alone.
+  function pattern(words, between = "|", end = "") {
+    const stem = (word) => word.replace(/(?<=....)(ing|ed|es?|(?<!s)s)$/i, "");
+    const alone = (word) => `${word}(?![\\p{L}\\p{N}])`;
+    const parts = words.map((word) => (/^(\d+|.)$/.test(word) ? alone(word) : escaped(stem(word))));
+    return new RegExp(`(?<![\\p{L}\\p{N}])(?:${parts.join(between)})${end}`, "giu");
   }
 
   // 0 unless the query names this entry. Case tells `plan` from `Plan`, but need not be right.
@@ -46,35 +48,37 @@
     const lower = query.toLowerCase();
     if (name === query) return 4;
     if (name.toLowerCase() === lower) return 3;
-    if (name.includes(".") && name.split(".")[1] === query && query.includes("_")) return 2;
+    if (query.includes("_") && name.endsWith(`.${query}`)) return 2; // `by_arm`, but not `value`
     return name === query.split(".")[0] ? 1 : 0; // a member that the class inherits
   }
 
+  // Every word must be there. One counts most in a title or heading, and if it is there whole.
   function relevance(page, entry, terms, phrase) {
-    const count = (text, term) => text.match(term)?.length ?? 0;
+    const count = (text, term, most = 1) => Math.min(text.match(term)?.length ?? 0, most);
+    const points = (term) =>
+      (entry.anchor ? 2 : 14) * count(page.title, term) +
+      6 * count(entry.heading, term) +
+      count(entry.text, term, 3) +
+      0.5 * count(entry.code, term);
     let total = 0;
-    for (const term of terms) {
-      const points =
-        (entry.anchor ? 2 : 14) * Math.min(count(page.title, term), 1) +
-        6 * Math.min(count(entry.heading, term), 1) +
-        Math.min(count(entry.text, term), 3) +
-        0.5 * Math.min(count(entry.code, term), 1);
-      if (!points) return 0;
-      total += points;
+    for (const { start, whole } of terms) {
+      const begun = points(start);
+      if (!begun) return 0;
+      total += begun / 4 + points(whole);
     }
     if (terms.length > 1) {
-      total += 16 * count(entry.heading || page.title, phrase) + 8 * Math.min(count(entry.text, phrase), 1);
+      total += 16 * count(entry.heading || page.title, phrase) + 8 * count(entry.text, phrase);
     }
     const isMember = entry.name?.includes(".");
-    return page.tier || isMember ? total / 2 : total;
+    return page.tier || isMember ? total / 3 : total;
   }
 
   function search(typed) {
     const query = typed.trim().replace(/^(bf|bandit_functionals)?\.|(?<=^[\w.]+)\(.*$/g, "");
     const words = wordsOf(query);
     if (!words.length) return [];
-    const terms = words.map((word) => pattern([word]));
-    const phrase = pattern(words, "\\w?[\\W_]+");
+    const terms = words.map((word) => ({ start: pattern([word]), whole: pattern([word], "", ENDING) }));
+    const phrase = pattern(words, "\\w{0,3}[\\W_]+");
     const hits = window.searchIndex
       .flatMap((page) =>
         page.entries.map((entry) => ({

@@ -26,7 +26,7 @@ from tools.copying import importable, is_copied, is_value, printing, with_import
 from tools.execution import DIRECTIVE, NBS, ROOT, Output, outputs
 from tools.figures import plain
 
-WIDTH = 100
+WIDTH = 88
 MOST_ROWS = 12
 CAPTION = re.compile(r"\*\*Figure \w+\.\d+\.\*\*")
 FOLD_END = "</details>"

@@ -23,7 +23,10 @@ def results(suite: str, folder: Path = RESULTS) -> pd.DataFrame:
     """A suite's results, with short names for the functionals."""
     frame = pd.read_csv(folder / f"{suite}.csv")
     if "functional" in frame:
-        frame["functional"] = frame["functional"].replace(r", tail='upper'|\w+=", "", regex=True)
+        names = frame["functional"].str.replace(r", tail='upper'|\w+=", "", regex=True)
+        frame["functional"] = names.str.replace(
+            r"\d+\.\d{7,}", lambda number: f"{float(number[0]):g}", regex=True
+        )
     return frame
 
 
