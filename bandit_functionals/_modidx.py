@@ -723,6 +723,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                   'bandit_functionals/core/results.py')},
             'bandit_functionals.core.summaries': { 'bandit_functionals.core.summaries.Ledger': ( 'core/summaries.html#ledger',
                                                                                                  'bandit_functionals/core/summaries.py'),
+                                                   'bandit_functionals.core.summaries.Ledger.check_readable': ( 'core/summaries.html#ledger.check_readable',
+                                                                                                                'bandit_functionals/core/summaries.py'),
                                                    'bandit_functionals.core.summaries.Ledger.counting': ( 'core/summaries.html#ledger.counting',
                                                                                                           'bandit_functionals/core/summaries.py'),
                                                    'bandit_functionals.core.summaries.Ledger.grown': ( 'core/summaries.html#ledger.grown',

@@ -74,10 +74,14 @@ def result(informed):
     return bf.estimate(informed, Q90, budget=20_000, rng=0)
 
 
-def test_the_arms_pulled_are_weighted_back_to_the_population(result):
-    table, mean = bf.analyze(result).table, bf.analyze(result).estimate(bf.Mean())
-    assert len(table) == result.n_arms < len(result.summary) / 5
-    assert abs(mean.value) < mean.high - mean.low < 0.5 and table.mean.mean() > mean.high
+def test_a_finished_run_answers_another_question_only_through_its_ladder(informed, result):
+    assert result.n_arms < len(result.summary) / 5
+    for read in lambda: bf.analyze(result), result.by_arm:
+        with pytest.raises(ValueError, match="cannot be read as a table"):
+            read()
+    again = bf.estimate(informed, bf.CVaR(0.9), budget=result.pulls, resume=result)
+    assert again.pulls == result.pulls
+    assert abs(again.value - stats.norm.pdf(TRUTH) / 0.1) < again.high - again.low < 1
 
 
 def test_a_checkpoint_gives_the_same_run_after_a_failure(informed, result, tmp_path):
@@ -96,8 +100,8 @@ def test_a_checkpoint_gives_the_same_run_after_a_failure(informed, result, tmp_p
     again = bf.estimate(informed, Q90, **terms)
     assert 0.97 * 20_000 <= again.pulls <= 20_000
     assert abs(again.value - TRUTH) < again.high - again.low < 1
-    stored = bf.analyze(bf.Study.open(terms["checkpoint"])).table
-    np.testing.assert_array_equal(stored.weight, bf.analyze(again).table.weight)
+    with pytest.raises(ValueError, match="cannot be read as a table"):
+        bf.analyze(bf.Study.open(terms["checkpoint"]))
 
 
 def test_a_run_that_chose_by_features_goes_on_only_with_them(informed, result):
@@ -113,7 +117,10 @@ def test_arms_that_are_only_drawn_count_against_the_limits(informed):
     assert len(bf.estimate(informed, Q90, budget=10_000, max_arms=400, rng=0).summary) <= 400
 
 
-@pytest.mark.parametrize(("functional", "terms"), [(bf.Mean(), {}), (Q90, {"max_rounds": 5})])
+@pytest.mark.parametrize(
+    ("functional", "terms"),
+    [(bf.Mean(), {}), (Q90, {"max_rounds": 5}), (Q90, {"assume": bf.Assumptions(shape="any")})],
+)
 def test_features_that_go_unused_are_not_called_and_the_result_says_so(functional, terms):
     bandit = bf.Bandit(draw, pull, features=lambda z: 1 / 0)
     found = bf.estimate(bandit, functional, budget=2000, rng=0, **terms)

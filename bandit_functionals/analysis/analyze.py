@@ -355,6 +355,7 @@ def _inference(source: Any, target: Target | None, assume: Assumptions) -> Infer
     if isinstance(seen := getattr(table, "summary", None), Ledger):
         if not seen.count.any():
             raise ValueError("the run has made no pulls yet, so there is nothing to analyse")
+        seen.check_readable()
         arms = result.items if hasattr(result, "items") else result.arms
         inference = RunInference.of(
             seen, seen.pool and (target or seen.target) == "items", assume, arms

@@ -151,6 +151,15 @@ class Ledger(Summary):
         np.divide(1, self.chance, out=odds[: len(self.chance)], where=self.chance > 0)
         return odds if weight is None else odds * weight
 
+    def check_readable(self) -> None:
+        """Raise ValueError if the counts depended on more than a table of the pulls shows."""
+        if self.chance is not None:
+            raise ValueError(
+                "this run chose its pulls by the arms' features, so they cannot be read as a "
+                "table. For another quantile, share or range mean with no more pulls, call "
+                "estimate(bandit, functional, budget=result.pulls, resume=result)"
+            )
+
     def weigh(self, weight: Floats | None) -> None:
         """Note the weights of arms that have just been drawn, and may have no rows yet."""
         if self.weight is not None and weight is not None:

@@ -15,7 +15,7 @@ from scipy.special import ndtri, stdtrit
 
 from ..core.bandits import Arms
 from ..core.checks import Bools, Floats, Ints, check_confidence, check_number
-from ..core.summaries import Summary
+from ..core.summaries import Ledger, Summary
 from ..core.tables import Table
 from ..core.tasks import Assumptions
 from .inference import Inference, with_sigma
@@ -76,6 +76,8 @@ class EachArm:
         """For the arms of a run, pulled or not."""
         if not pulls.count.any():
             raise ValueError("the run has made no pulls yet, so nothing is known of any arm")
+        if isinstance(pulls, Ledger):
+            pulls.check_readable()
         table = without_raters(Table.from_run(pulls, None, assume.bounds))
         return cls(Inference(with_sigma(table, assume.sigma)), pulls, arms, pulls.count > 0)
 

@@ -143,6 +143,7 @@ LEAST_ROUNDS = 40
 
 
 def ladder_for(task: Task) -> Estimator:
-    """The ladder that uses features, if there are any and the rounds allow it."""
+    """The ladder that uses features, if there are any and the task allows it."""
     rounds = task.limits.max_rounds or math.inf
-    return Guided(task) if task.features and rounds >= LEAST_ROUNDS else Multilevel(task)
+    usable = task.features and rounds >= LEAST_ROUNDS and task.assume.shape != "any"
+    return Guided(task) if usable else Multilevel(task)

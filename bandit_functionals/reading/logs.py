@@ -102,7 +102,7 @@ def eval_frame(path: Path, wanted: Sequence[Hashable]) -> "pd.DataFrame":
         from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
     except ImportError as error:
         raise ImportError(
-            f"{path.name} needs inspect_ai's reader: pip install 'bandit-functionals[inspect]'"
+            f"{path.name} needs inspect_ai's reader: pip install inspect-ai"
         ) from error
     path = path.resolve(strict=True)
     try:

@@ -291,7 +291,7 @@ class Run:
             raise
 
 # %% ../../nbs/running/01_runs.ipynb #416ae252
-UNREAD = "the features were not used; this functional, method or max_rounds has no place for them"
+UNREAD = "the features were not used; they need another functional, method, shape or max_rounds"
 
 
 def estimates(

@@ -59,7 +59,7 @@ def check_source(run: Run, bandit: Bandit, policy: Policy[Any]) -> None:
     if ledger.chance is not None and not policy.reads_features:
         raise ValueError(
             "the run to resume chose its arms by their features; carry it on with features= and "
-            "a quantile, share or range mean, or ask analyze(result) any question of its pulls"
+            "a quantile, share or range mean, or begin anew"
         )
     old, new = source_of(ledger).get("features"), source.get("features")
     alike = old is None or (new is not None and np.array_equal(old, new, equal_nan=True))
