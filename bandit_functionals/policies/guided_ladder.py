@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from ..core.checks import Floats
 from ..core.policies import Estimator, Request, State
 from ..core.summaries import Ledger
 from ..core.tasks import Task
@@ -40,17 +41,15 @@ MOST_ARMS, MOST_NUMBERS = 4e6, 2.4e7
 TOP_ARMS = 200  # a sweep's bill would take at least this many arms to the top
 
 
-def _regression(state: State, ledger: Ledger, arms: int) -> Regression:
-    """That of the first `arms`, with the precision that the last fit gives each average."""
-    assert ledger.features is not None
-    seen = ledger[:arms]
+def _variances(state: State, seen: Ledger) -> Floats:
+    """That of each pulled arm's average about its guess, going by the last fit."""
     pulled = np.flatnonzero(seen.count)
     count, outline = seen.count[pulled], state.get("outline") or first_outline(seen[pulled])
     near = state["guess"][pulled] if "guess" in state else outline["centre"]
     pooled = seen.squares.sum() / (count - 1).sum()
     noise = np.maximum(np.interp(near, outline["points"], outline["noise"]), pooled / 30)
     doubt = state.get("doubt", outline["spread"] / 2)
-    return regress(ledger.features[:arms], seen, doubt**2 + noise / count)
+    return np.asarray(doubt**2 + noise / count)
 
 
 class Guided(Multilevel):
@@ -60,6 +59,15 @@ class Guided(Multilevel):
     reads_features = True
     scorer = GuidedScorer
     free_rungs = 1
+    _last: tuple[Floats, Regression] | None = None
+
+    def _regression(self, state: State, ledger: Ledger, arms: int) -> Regression:
+        """That of the first `arms`. A sweep asks twice, before and after its arms are drawn."""
+        assert ledger.features is not None
+        variances = state["variances"]
+        if self._last is None or self._last[0] is not variances:
+            self._last = variances, regress(ledger.features[:arms], ledger[:arms], variances)
+        return self._last[1]
 
     def _pilot(self, state: State, ledger: Ledger, purse: Purse) -> tuple[Request | None, bool]:
         request, ready = super()._pilot(state, ledger, purse)
@@ -71,7 +79,8 @@ class Guided(Multilevel):
 
     def _fit(self, state: State, ledger: Ledger, depth: int) -> WorkingModel:
         assert ledger.features is not None
-        regression, seen = _regression(state, ledger, len(ledger)), ledger[ledger.count > 0]
+        state["variances"] = _variances(state, ledger)
+        regression, seen = self._regression(state, ledger, len(ledger)), ledger[ledger.count > 0]
         guess, focus = regression.guesses(ledger.features[: len(ledger)]), state.get("focus", [])
         model = fit_model(seen, state.get("outline") or first_outline(seen), focus, depth)
         model = guided(model, ledger, guess, regression.skill > 1, weights_of(ledger))
@@ -129,7 +138,8 @@ class Guided(Multilevel):
             return super()._continue_sweep(state, ledger, purse, rng)
         assert ledger.features is not None
         known = len(state["guess"])
-        new = _regression(state, ledger, known).predict(ledger.features[known : len(ledger)])
+        regression = self._regression(state, ledger, known)
+        new = regression.predict(ledger.features[known : len(ledger)])
         state["guess"] = np.append(state["guess"], new)
         request = super()._continue_sweep(state, ledger, purse, rng)
         entry, first = np.ones(len(ledger)), state["rungs"][0]
