@@ -151,4 +151,4 @@ def guided_lumpiness(model: GuidedModel, x: float, resolution: float) -> float:
     close = model.guess[np.abs(model.guess - x) < 2 * resolution][:100_000]
     ties = np.unique(close, return_counts=True)[1]
     spacing = 4 * (ties @ (ties - 1)) / max(len(close), 2) ** 2  # in resolutions
-    return float(rough * rippled + (1 - rough) * min(spacing, 1))
+    return float(rough * rippled + (1 - rough) * min(float(spacing), 1))
