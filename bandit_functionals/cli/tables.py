@@ -243,7 +243,8 @@ def plan(
 ) -> None:
     """Choose how many arms and pulls to collect, from a pilot.
 
-    FILE is the pilot, in any form that analyze reads. Give --eps, --budget or both.
+    FILE is the pilot, in any form that analyze reads. Give --eps, --budget or both. If the
+    pilot cannot tell what --eps takes, the plan is a next stage: collect it, and plan again.
     """
     from bandit_functionals.analysis.planning import plan as advise
     from bandit_functionals.core.tasks import Assumptions
