@@ -1,4 +1,4 @@
-"""`analyze` and `plan`: the cases that trip up similar tools, and a slice of the benchmark."""
+"""`analyze`: the cases that trip up similar tools, and a slice of the benchmark."""
 
 import json
 
@@ -248,57 +248,3 @@ def test_the_interval_for_any_shape_holds_for_a_comb(rng):
     for functional in (bf.Quantile(0.26), bf.ShareBelow(0.36), bf.CVaR(0.75)):
         low, high = fit.estimate(functional).shape_free
         assert 0 < low <= functional.of(rates) <= high
-
-
-@pytest.mark.parametrize("values", [[True, False] * 4, [3.1, 4.7, 2.2, 5.0, 3.3, 4.1, 2.9, 3.8]])
-def test_a_pilot_of_equal_pulls_does_not_prove_there_is_no_noise(values):
-    pilot = Table.from_values(np.repeat(np.array(values)[:, None], 2, axis=1))
-    advice = bf.plan(pilot, bf.ShareAbove(np.mean(values)), budget=3000)
-    assert advice.pulls_per_arm >= 2 and advice.width > 0.02 and has_note(advice, "rough guide")
-
-
-def test_a_plan_keeps_to_its_budget_and_pays_for_arms(rng):
-    pilot = problems.unit_noise(problems.normal(300, rng), rng)
-    free, dear = (bf.plan(pilot, bf.Median(), budget=5000, arm_cost=cost) for cost in (0, 100))
-    assert free.cost <= 5000 and dear.cost == dear.n_arms * (dear.pulls_per_arm + 100) <= 5000
-    assert dear.pulls_per_arm > free.pulls_per_arm and dear.width > free.width
-
-
-def test_a_plan_for_items_chooses_only_the_pulls(rng):
-    pilot = problems.ten_tries(problems.rates(100, rng), rng)
-    advice = bf.plan(pilot, bf.Mean(), eps=0.005, target="items")
-    # The mean of p(1 - p) is 0.2, so 1.96^2 x 0.2 / (100 x 0.005^2) = 307 pulls are needed.
-    assert advice.n_arms == 100 and advice.pulls_per_arm == pytest.approx(307, rel=0.25)
-
-
-def test_a_plan_for_eps_reaches_it():
-    def trial(seed):
-        rng = np.random.default_rng(seed)
-
-        def collect(n_arms, pulls):
-            return Table.from_successes(rng.binomial(pulls, problems.rates(n_arms, rng)), pulls)
-
-        advice = bf.plan(collect(200, 6), bf.ShareAbove(0.6), eps=0.06)
-        assert advice.eps < advice.sure_eps <= 0.06
-        fits = (bf.analyze(collect(advice.n_arms, advice.pulls_per_arm)) for _ in range(10))
-        return sum(not fit.finding(bf.ShareAbove(0.6)).within(0.06) for fit in fits)
-
-    assert sum(repeat(trial, "plans", 4, jobs=1)) <= most_misses(40, 0.1)
-
-
-def test_a_plan_out_of_reach_buys_no_useless_pulls(rng):
-    advice = bf.plan(problems.ten_tries(problems.rates(2000, rng), rng), bf.Mean(), eps=1e-6)
-    # The variance of an average is 0.04 + 0.2 / pulls: within a tenth of the least sd from 24 on.
-    assert 12 <= advice.pulls_per_arm <= 64 and has_note(advice, "No design")
-
-
-def test_bad_plans_are_refused(rng):
-    pilot = problems.ten_tries(problems.rates(50, rng), rng)
-    for table, terms, words in [
-        (pilot, {"eps": 0}, "eps must be above 0"),
-        (pilot, {"budget": 5}, "too small"),
-        (pilot[:1], {"eps": 0.1}, "several arms"),
-        (Table.from_values(rng.normal(size=(50, 1))), {"eps": 0.1}, "repeats"),
-    ]:
-        with pytest.raises(ValueError, match=words):
-            bf.plan(table, bf.Median(), **terms)

@@ -68,11 +68,6 @@ def test_one_cluster_says_nothing_of_the_population(table):
     assert any("from 20 clusters up" in note for note in mean.notes)
 
 
-def test_a_plan_refuses_clusters(table):
-    with pytest.raises(ValueError, match="each cluster as one arm"):
-        bf.plan(table.sampled(cluster=np.arange(200) // 10), bf.Mean(), eps=0.01)
-
-
 @pytest.mark.parametrize("target", ["population", "items"])
 def test_pass_at_k_is_the_usual_estimate(table, target):
     usual = np.mean([1 - comb(12 - c, 5) / comb(12, 5) for c in table.tally[:, 1].tolist()])

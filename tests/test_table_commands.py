@@ -108,7 +108,8 @@ def test_windows_leaves_stars_and_dollars_in_arguments(monkeypatch, capsys):
 
 def test_plan(tmp_path):
     found = run_json(f"plan scores.csv {LONG} --median --eps 0.06 --plot plan.png")
-    assert found["eps"] <= 0.06 and found["pulls"] == found["n_arms"] * found["pulls_per_arm"]
+    assert found["at_once"]["eps"] <= 0.06 and found["stage"] == (found["sure_eps"] > 0.06)
+    assert found["pulls"] == found["n_arms"] * found["pulls_per_arm"]
     assert found["adaptive_cost"] > 0 and (tmp_path / "plan.png").stat().st_size
 
 

@@ -30,8 +30,10 @@ def plot_plan(advice: Plan, ax: Axes | None = None) -> Axes:
         fmt="C1o",
         ms=10,
         capsize=4,
-        label="the plan, and its range",
+        label=f"the {'next stage' if advice.stage else 'plan'}, and its range",
     )
+    if advice.stage:
+        ax.plot(advice.at_once.cost, advice.at_once.width, "C3s", label="at once, 9 times in 10")
     if advice.adaptive_cost is not None and advice.adaptive_width is not None:
         ax.plot(advice.adaptive_cost, advice.adaptive_width, "C2D", label="adapting")
     ax.margins(0.2, 0.15)

@@ -1,136 +1,120 @@
-"""Plan from a pilot, follow the plan on the true population, and compare with the forecast."""
+"""Plan from a pilot, follow the plans on the true population, and compare the bill with hindsight.
+
+Stages are collected in turn until one reaches eps, or until a plan is not a stage. That plan gets
+one try, which succeeds or fails. The cost in hindsight is read from the suite `plans_hindsight`.
+"""
 
 import time
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from copy import deepcopy
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 import bandit_functionals as bf
-from bandit_functionals.core.functionals import Functional
+from bandit_functionals.analysis.planning import Plan
+from bandit_functionals.core.results import Finding
 from bandit_functionals.core.tables import Table
-from benchmarks import datasets
-from benchmarks import table_problems as problems
-from benchmarks.harness import DATA, repeat
+from benchmarks.harness import RESULTS, across, repeat
+from benchmarks.plan_problems import CASES, Case, Collection, available
 
-PILOTS, FOLLOWERS = 8, 10
-Collect = Callable[[int, int, int], Table]  # arms, pulls an arm, seed
-
-
-class Case(NamedTuple):
-    name: str
-    collect: Collect
-    pilot: tuple[int, int]
-    functional: Functional
-    terms: dict[str, float]
-    held_out: bool = False  # not looked at while the forecast was designed
+PILOTS, MOST_PLANS = 12, 8
+ASIDE = 3  # one pilot in so many also tries the other ways on
 
 
-def replay(load: Callable[[], Table]) -> Collect:
-    return lambda n_arms, pulls, seed: bf.ReplayBandit(load()).record(n_arms, pulls, seed)
+@cache
+def hindsight(case: Case) -> float:
+    costs = pd.read_csv(RESULTS / "plans_hindsight.csv", index_col="question")["cost"]
+    return float(costs[case.question])
 
 
-def readings(draw: problems.Draw, sd: float, n_arms: int, pulls: int, seed: int) -> Table:
-    rng = np.random.default_rng(seed)
-    return Table.from_values(rng.normal(draw(n_arms, rng)[:, None], sd, (n_arms, pulls)))
+@cache
+def truth(case: Case) -> float:
+    return Collection(case, np.random.default_rng(0)).truth()
 
 
-def tries(draw: problems.Draw, n_arms: int, pulls: int, seed: int) -> Table:
-    rng = np.random.default_rng(seed)
-    return Table.from_successes(rng.binomial(pulls, draw(n_arms, rng)), pulls)
+def advise(case: Case, table: Table, **terms: float) -> Plan:
+    return bf.plan(table, case.functional, arm_cost=case.arm_cost, target=case.target, **terms)
 
 
-def waits(n_arms: int, pulls: int, seed: int) -> Table:
-    rng = np.random.default_rng(seed)
-    hidden = problems.positive(n_arms, rng)
-    return Table.from_values(rng.exponential(hidden[:, None], (n_arms, pulls)))
+def in_range(advice: Plan, found: Finding) -> bool:
+    return advice.width_range[0] <= found.high - found.low <= advice.width_range[1]
 
 
-Q = bf.Quantile
-CASES = [
-    Case(
-        "30% lump",
-        partial(readings, problems.hidden_lump, 1.5),
-        (400, 5),
-        Q(0.9),
-        {"eps": 0.25},
-        True,
-    ),
-    Case(
-        "35% lump of rates",
-        partial(tries, problems.lump_in_rates),
-        (300, 10),
-        bf.ShareBelow(0.4),
-        {"budget": 40_000},
-        True,
-    ),
-    Case(
-        "rates",
-        partial(tries, problems.rates),
-        (400, 10),
-        bf.CVaR(0.8, "lower"),
-        {"eps": 0.025, "arm_cost": 10},
-        True,
-    ),
-    Case("batters", replay(datasets.batters), (500, 200), Q(0.9), {"eps": 0.008}),
-    Case(
-        "skewed",
-        partial(readings, problems.skewed, 1.5),
-        (300, 4),
-        bf.CVaR(0.9),
-        {"budget": 20_000, "arm_cost": 5},
-    ),
-    Case(
-        "bimodal", partial(readings, problems.bimodal, 2), (400, 4), bf.ShareAbove(1), {"eps": 0.08}
-    ),
-    Case(
-        "boundary-heavy", partial(tries, problems.boundary_heavy), (200, 6), Q(0.3), {"eps": 0.08}
-    ),
-    Case(
-        "rates", partial(tries, problems.rates), (100, 5), bf.TrimmedMean(0.2), {"budget": 30_000}
-    ),
-    Case("exponential noise", waits, (300, 5), bf.Median(), {"budget": 30_000}),
-    Case("exponential noise", waits, (100, 3), bf.Mean(), {"eps": 0.02, "arm_cost": 10}),
-    Case("captions", replay(datasets.captions), (500, 20), bf.ShareAbove(1.4), {"budget": 200_000}),
-    Case("MATH-500", replay(datasets.math500), (200, 8), bf.Median(), {"eps": 0.08}),
-]
+def other_ways(collection: Collection, pilot: Table, advice: Plan, seed: int) -> dict[str, object]:
+    """From the same pilot: the table `at_once`, a plan for a budget, and a live run."""
+    case, world = collection.case, collection.case.world
+
+    def collect(n_arms: int, pulls: int) -> Finding:
+        other = deepcopy(collection, {id(case): case})
+        other.rng = np.random.default_rng([seed, n_arms, pulls])
+        return other.finding(other.grow(n_arms, pulls))
+
+    budgeted = advise(case, pilot, budget=int(hindsight(case)))
+    found = collect(budgeted.n_arms, budgeted.pulls_per_arm)
+    row = {
+        "at_once_reached": collect(*advice.at_once[:2]).within(case.eps),
+        "budget_reach_over_eps": max(found.high - found.value, found.value - found.low) / case.eps,
+        "budget_in_range": in_range(budgeted, found),
+        "budget_within_sure": found.within(budgeted.sure_eps),
+    }
+    if "cheaper" in dict(advice.rows()):
+        terms, items = {"eps": case.eps, "arm_cost": case.arm_cost, "rng": seed}, collection.arms
+        if case.target == "items":
+            pool = bf.Pool(np.arange(len(items)), lambda at, rng: world.pull(items[at], rng))
+            run, spent = bf.estimate(pool, case.functional, resume=pilot, **terms), 0.0
+        else:
+            bandit, spent = bf.Bandit(world.draw, world.pull), collection.spent
+            run = bf.estimate(bandit, case.functional, **terms)
+        row["live_cost"] = spent + run.pulls + case.arm_cost * run.n_arms
+        row["live_reached"] = run.within(case.eps)
+    return row
 
 
 def trial(at: int, seed: int) -> dict[str, object]:
-    name, collect, size, functional, terms, held_out = CASES[at]
-    pilot, start = collect(*size, seed), time.process_time()
-    advice = bf.plan(pilot, functional, **terms)
-    spent = time.process_time() - start
-    follow = partial(collect, advice.n_arms, advice.pulls_per_arm)
-    tables = repeat(follow, f"{name}/{seed}", FOLLOWERS, jobs=1)
-    found = [bf.analyze(table).finding(functional) for table in tables]
-    widths, (least, most) = np.array([each.high - each.low for each in found]), advice.width_range
+    case, plans, seconds, first = CASES[at], [], [], {}
+    collection = Collection(case, np.random.default_rng(seed))
+    table = collection.grow(*case.pilot)
+    while len(plans) < MOST_PLANS:
+        start = time.process_time()
+        advice = advise(case, table, eps=case.eps)
+        seconds.append(time.process_time() - start)
+        if not plans:
+            first["at_once_over_hindsight"] = advice.at_once.cost / hindsight(case)
+            if seed % ASIDE == 0:
+                first["says_adapt"] = "cheaper" in dict(advice.rows())
+                first["seconds_with_text"] = time.process_time() - start
+                first |= other_ways(collection, table, advice, seed)
+        table = collection.grow(advice.n_arms, advice.pulls_per_arm)
+        found = collection.finding(table)
+        plans.append((advice.stage, in_range(advice, found)))
+        if found.within(case.eps) or not advice.stage:
+            break
     return {
-        "table": name,
-        "pilot": "{} x {}".format(*size),
-        "functional": repr(functional),
-        "terms": ", ".join(f"{key}={value:g}" for key, value in terms.items()),
-        "held_out": held_out,
-        "plan": f"{advice.n_arms} x {advice.pulls_per_arm}",
-        "cost": advice.cost,
-        "forecast_width": advice.width,
-        "range_factor": most / advice.width,
-        "found_over_forecast": widths.mean() / advice.width,
-        "found_over_forecast_se": widths.std(ddof=1) / advice.width / np.sqrt(FOLLOWERS),
-        "in_range": np.mean((least <= widths) & (widths <= most)),
-        "reached_eps": np.mean([each.within(terms.get("eps", advice.sure_eps)) for each in found]),
-        "adaptive_cost": advice.adaptive_cost,
-        "adaptive_width": advice.adaptive_width,
-        "cpu_seconds": spent,
+        "question": case.question,
+        "kind": case.kind,
+        "held_out": case.held_out,
+        "pilot": "{} x {}".format(*case.pilot),
+        "eps": case.eps,
+        "plans": len(plans),
+        "first_is_stage": plans[0][0],
+        "last_is_stage": plans[-1][0],
+        "plans_in_range": sum(each[1] for each in plans),
+        "reached": found.within(case.eps),
+        "covered": found.low <= truth(case) <= found.high,
+        "cost": collection.spent,
+        "over_hindsight": collection.spent / hindsight(case),
+        "first_seconds": seconds[0],
+        "most_seconds": max(seconds),
+        **first,
     }
 
 
+def trials(at: int) -> list[dict[str, object]]:
+    return repeat(lambda seed: trial(at, seed), f"plan/{CASES[at].question}", PILOTS, jobs=1)
+
+
 def run() -> pd.DataFrame:
-    cases = range(len(CASES) - (0 if DATA.is_dir() else 2))
-    runs = [
-        repeat(partial(trial, at), f"plan/{CASES[at][0]}/{CASES[at].functional}", PILOTS)
-        for at in cases
-    ]
-    return pd.DataFrame(row for rows in runs for row in rows)
+    return pd.DataFrame(
+        row for rows in across(trials, [(at,) for at in available()]) for row in rows
+    )
