@@ -52,7 +52,7 @@ def test_a_stage_says_so_and_names_the_cheaper_way(rng):
     advice = bf.plan(pilot, bf.Quantile(0.1), eps=0.004, target="items")
     assert advice.stage and advice.n_arms == 300 and advice.pulls <= 100 * 3000
     assert repr(advice).startswith("Next stage") and "plan again" in repr(advice)
-    assert "eps=0.004, resume=table)" in dict(advice.rows())["cheaper"]
+    assert f"budget={advice.at_once.cost:.0f}, resume=table)" in dict(advice.rows())["cheaper"]
     plain = json.loads(json.dumps(advice.to_dict()))
     assert plain["stage"] is True and plain["at_once"]["cost"] > plain["cost"]
 

@@ -95,7 +95,9 @@ class _Designs:
         n = np.union1d(_ROUND[::-step], [arms, len(table)])
         m = np.union1d(_ROUND[::-step], [*range(pulls, pulls + 10), table.count.max()])
         n = n[n == arms] if self.forecast.pilot.target == "items" else n[n >= arms]
-        return n, m[m >= pulls]
+        # To set aside a few of the pilot's arms would save little, and is a nuisance.
+        few = self.forecast.kept & (n > max(0.75 * len(table), arms)) & (n < len(table))
+        return n[~few], m[m >= pulls]
 
     def narrowest(self) -> tuple[int, int]:
         """The best table within the budget."""
@@ -277,7 +279,7 @@ class Plan(Shown):
             better = run.within(eps) and cost < _CLEARLY * (
                 float(designs.bill(*likely)) - designs.spent
             )
-            terms = f"eps={eps:g}"
+            terms = f"eps={eps:g}, budget={self.at_once.cost:.0f}"
         if not better:
             return [("adapting", text)]
         resumes = self._task.pool_size and designs.forecast.pilot.table.se is None

@@ -60,6 +60,7 @@ def other_ways(collection: Collection, pilot: Table, advice: Plan, seed: int) ->
     }
     if "cheaper" in dict(advice.rows()):
         terms, items = {"eps": case.eps, "arm_cost": case.arm_cost, "rng": seed}, collection.arms
+        terms["budget"] = int(advice.at_once.cost)
         if case.target == "items":
             pool = bf.Pool(np.arange(len(items)), lambda at, rng: world.pull(items[at], rng))
             run, spent = bf.estimate(pool, case.functional, resume=pilot, **terms), 0.0
