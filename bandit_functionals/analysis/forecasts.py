@@ -24,6 +24,7 @@ from ..core.results import Finding
 from ..intervals.families import is_free
 from ..intervals.mean import plain_mean
 from ..intervals.sampling import Sampling
+from ..model.fit import Model
 
 # %% ../../nbs/analysis/11_forecasts.ipynb #c9bbc144
 def reach(found: Finding) -> float:
@@ -128,12 +129,18 @@ def _surface(theta: Floats, log_n: Floats, log_m: Floats) -> Floats:
     return np.asarray(np.log(np.exp(2 * log_a - log_n) + blur**2) / 2)
 
 
+def _binned(model: Model) -> bool:
+    """Whether its noise has laws on many levels, which are slow to fit."""
+    return model.tallied is not None and len(model.tallied.tallies.levels) > 5
+
+
 def _work(analysis: Analysis) -> float:
     """About the time that an analysis took, in units of that of a small table of 0s and 1s."""
     models = [model for strata in analysis.inference.weighted for model in strata]
     rows = sum(len(m.count) * (3 if is_free(m, analysis.shape) else 1) for m in models)
     tallies = sum(m.tallied.tallies.tally.size for m in models if m.tallied)
-    return 0.8 + rows / 400 + tallies / 3000 + len(analysis.table) / 20_000
+    laws = 3 * any(map(_binned, models))
+    return 0.8 + rows / 400 + tallies / 3000 + laws + len(analysis.table) / 20_000
 
 
 class Rehearsals(Forecast):
@@ -207,8 +214,7 @@ class Rehearsals(Forecast):
 
     def learn(self, choose: Callable[[], tuple[int, int]], least: tuple[int, int]) -> None:
         """Rehearse tables on both sides of the design that `choose` takes from this forecast."""
-        work, tallied = 0.0, self.bandit.strata[0].tallied
-        most = MOST_BINNED if tallied and len(tallied.tallies.levels) > 5 else MOST_REHEARSED
+        work, most = 0.0, MOST_BINNED if _binned(self.bandit.strata[0]) else MOST_REHEARSED
         while work < WORK:
             n, m = choose()
             for step in (1.7, 1 / 1.7):
