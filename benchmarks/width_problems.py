@@ -8,7 +8,7 @@ from scipy import stats
 
 import bandit_functionals as bf
 from bandit_functionals.core.checks import Floats
-from bandit_functionals.core.functionals import Functional, Payoff, Ranks
+from bandit_functionals.core.functionals import Functional, Payoff, Ranks, is_mean
 from benchmarks import datasets
 from benchmarks.harness import WHOLE_ROUNDS, repeat
 
@@ -22,12 +22,14 @@ class RealPool(NamedTuple):
     levels: tuple[float, float]
     tail: Functional
     held_out: bool = True
+    features: Floats | None = None
 
     @property
     def table(self) -> bf.Table:
         if self.data == "captions":
             return datasets.captions(int(self.name))
-        return (datasets.math500 if self.data == "MATH-500" else datasets.cruxeval)(self.name)
+        table = (datasets.math500 if self.data == "MATH-500" else datasets.cruxeval)(self.name)
+        return table if self.features is None else table.with_features(self.features)
 
     @property
     def questions(self) -> list[Functional]:
@@ -39,11 +41,18 @@ class RealPool(NamedTuple):
         pool, budget = bf.ReplayBandit(self.table, "items"), round(depth * len(self.table))
         return bf.estimate(pool, functional, budget=budget, rng=seed, chunk_size=WHOLE_ROUNDS)
 
+    def analysed(self, functional: Functional, depth: float, seed: int) -> bf.Finding:
+        """The answer from `depth` pulls of every item."""
+        return self._equal(int(depth), seed).finding(functional)
+
+    def _equal(self, depth: int, seed: int) -> Any:
+        return bf.analyze(bf.ReplayBandit(self.table).record(None, depth, seed), "items")
+
     def equal_widths(self, depth: int, runs: int) -> Floats:
         """For each run (rows) and question, the width from `depth` pulls of every item."""
 
         def trial(seed: int) -> list[float]:
-            fit = bf.analyze(bf.ReplayBandit(self.table).record(None, depth, seed), "items")
+            fit = self._equal(depth, seed)
             return [each.high - each.low for each in map(fit.finding, self.questions)]
 
         return np.array(repeat(trial, f"{self.name}/equal/{depth}", runs, jobs=1))
@@ -63,6 +72,8 @@ POOLS = [
 
 
 def kind(functional: Functional) -> str:
+    if is_mean(functional):
+        return "mean"
     if isinstance(functional, Payoff):
         return "share"
     return "range mean" if isinstance(functional, Ranks) and functional.width else "quantile"

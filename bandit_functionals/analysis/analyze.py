@@ -40,11 +40,11 @@ from ..core.tables import Table, Target, check_target
 from ..core.tasks import Assumptions, as_functionals
 from ..intervals.by_arm import EachArm
 from ..intervals.inference import Inference, with_sigma
-from ..intervals.mean import plain_mean
 from ..intervals.moments import noise_variances
 from ..intervals.runs import RunInference
 from ..intervals.sampling import Sampling
 from ..model.raters import without_raters
+from ..model.strata import noise_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -148,6 +148,9 @@ _NO_FIT = (
 )
 
 
+_NO_USE = "The features add too little to these observations, and the fit leaves them out."
+
+
 FEWEST_CLUSTERS = 20
 
 
@@ -155,11 +158,7 @@ def _errors(table: Table) -> Floats:
     """The standard errors of the averages, under one variance for all pulls."""
     if table.se is not None:
         return table.se
-    seen = table.summary
-    pooled = (
-        seen.squares.sum() / (seen.count - 1).sum() if seen.count.max() > 1 else seen.mean.var()
-    )
-    return np.asarray(np.sqrt(pooled / seen.count))
+    return np.sqrt(noise_of(table) if table.count.max() > 1 else table.mean.var() / table.count)
 
 
 def _too_alike(table: Table) -> bool:
@@ -234,6 +233,8 @@ class Analysis(Shown):
                 f"For their weights, the {what} count as {worth} equal ones. Intervals are wide, "
                 f"and are tested only from {FEWEST_CLUSTERS} {what} up."
             )
+        if table.features is not None and not self.inference.strata:
+            notes.append(_NO_USE)
         if _too_alike(table):
             notes.append(_NO_FIT)
         return tuple(notes)
@@ -261,7 +262,7 @@ class Analysis(Shown):
         notes = (*self.notes, *self._advice(functional, found, confidence))
         error, between, within, resolution = None, None, None, None
         if inference.averages(functional):
-            error = plain_mean(table, inference.size, confidence)[1]
+            error = inference.mean(confidence)[1]
             if (noise := noise_variances(table)) is not None and error < math.inf:
                 within = min(float(Sampling.of(table).weight ** 2 @ noise), error**2)
                 between = error**2 - within if self.target == "population" else 0.0

@@ -87,6 +87,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "pool": {"multiple": True, "help": "Take its groups as repeats, although they differ."},
     "cluster": {"multiple": True, "help": "Each arm's group, if arms were sampled in groups."},
     "weight": {"help": "How much each arm counts."},
+    "features": {"multiple": True, "help": "A number known of each arm beforehand. Repeatable."},
     "rater": {"help": "Names who gave each observation, whose habits are then allowed for."},
     "header": {"metavar": "ROWS", "help": "How many rows the header has, or false."},
     "no_header": {"is_flag": True, "metavar": None, "help": "Columns are then numbered from 0."},

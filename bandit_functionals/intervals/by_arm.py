@@ -58,6 +58,7 @@ class EachArm:
     summary: Summary
     arms: Arms | None
     seen: Bools
+    features: Floats | None = None  # of all the arms
 
     @classmethod
     def of(cls, inference: Inference) -> Self:
@@ -69,7 +70,9 @@ class EachArm:
     def of_table(cls, table: Table) -> Self:
         """For the arms of a table, even those whose standard error is infinite."""
         seen = np.isfinite(table.mean if table.se is None else table.se)
-        return cls(Inference(without_raters(table[seen])), table.summary, table.arms, seen)
+        return cls(
+            Inference(without_raters(table[seen])), table.summary, table.arms, seen, table.features
+        )
 
     @classmethod
     def of_run(cls, pulls: Summary, arms: Arms | None, assume: Assumptions) -> Self:
@@ -77,22 +80,28 @@ class EachArm:
         if not pulls.count.any():
             raise ValueError("the run has made no pulls yet, so nothing is known of any arm")
         table = without_raters(Table.from_run(pulls, None, assume.bounds))
-        return cls(Inference(with_sigma(table, assume.sigma)), pulls, arms, pulls.count > 0)
+        features = None if table.features is None else getattr(pulls, "features", None)
+        inference = Inference(with_sigma(table, assume.sigma))
+        return cls(inference, pulls, arms, pulls.count > 0, features)
 
     @cached_property
     def posteriors(self) -> Posteriors:
         """Under the likeliest model."""
         if not self.inference.identified:
             raise ValueError(NO_REPEATS)
-        return Posteriors.of(self.inference.table, self.inference.models[0], self.seen)
+        return self._under(self.inference.stratified[0])
+
+    def _under(self, models: list[Model]) -> Posteriors:
+        like = strata.like(self.features, self.seen) if (strata := self.inference.strata) else None
+        return Posteriors.of(self.inference.table, models, self.seen, like)
 
     def _readings(self) -> list[Posteriors]:
-        first, table, models = self.posteriors, self.inference.table, self.inference.models
+        first, table, models = self.posteriors, self.inference.table, self.inference.stratified
         if all(any(model.tallied for model in strata) for strata in models):
             variance = table.summary.squares.sum() / np.sum(table.count - 1)
             plain = Table.from_estimates(table.mean, np.sqrt(variance / table.count))
             models = [*models, [Model.of_averages(replace(plain, bounds=table.bounds))]]
-        return [first, *(Posteriors.of(table, strata, self.seen) for strata in models[1:])]
+        return [first, *map(self._under, models[1:])]
 
     def chance_above(self, threshold: float) -> Floats:
         """Each arm's chance that its hidden mean is above the threshold, and not just at it."""

@@ -12,6 +12,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ..core.checks import Floats
 from ..core.functionals import Extreme, Functional, Spread, Tries, is_mean
 from ..core.results import Finding, Shape
 from ..core.tables import Table
@@ -19,14 +20,15 @@ from .counts import Counts, how_counted
 from .extremes import best_arm, outer_limit
 from .families import is_free
 from .limits import Limits
-from .mean import plain_mean
-from .moments import by_moments, needs_model
+from .mean import corrected_mean, plain_mean
+from .moments import by_moments, needs_model, noise_variances
 from .proved_tables import proved_limits
 from .raters import for_the_crowd
 from .sampling import Sampling
 from ..model.choice import candidates
 from ..model.fit import Model
 from ..model.noise import shows_noise
+from ..model.strata import Strata
 from ..model.weights import by_weight
 
 # %% ../../nbs/intervals/11_inference.ipynb #8fc4e25c
@@ -45,6 +47,7 @@ class Inference:
     table: Table
     size: float = math.inf
     growth: float = 1.0  # for planning: give the intervals of a table with this many times the arms
+    unseen: Floats | None = None  # the features of the rest of the `size` arms, if they are known
     _limits: dict[tuple[object, ...], list[Limits]] = field(default_factory=dict, init=False)
 
     @property
@@ -69,29 +72,57 @@ class Inference:
         return [[replace(model, weight=self.growth) for model in strata] for strata in found]
 
     @cached_property
+    def strata(self) -> Strata | None:
+        """Those of the features, if there are any that help."""
+        return Strata.of(self.table)
+
+    @cached_property
+    def stratified(self) -> list[list[Model]]:
+        """The `models`, split by the features."""
+        return list(map(self.strata.split, self.models)) if self.strata else self.models
+
+    @cached_property
     def sampling(self) -> Sampling | None:
         """The clusters and weights, if the arms have any that matter."""
         sampling = Sampling.of(self.table, clustered=self.size == math.inf)
         return None if sampling.plain else sampling
 
     @cached_property
+    def post_stratified(self) -> bool:
+        """Whether the true share of each stratum is known, and is used."""
+        return self.unseen is not None and bool(self.strata) and max(map(len, self.models)) == 1
+
+    @cached_property
     def weighted(self) -> list[list[Model]]:
-        """The `models`, with each arm counting as much as its weight."""
+        """The `stratified` models, with each arm counting as much as it stands for."""
+        if self.unseen is not None and self.strata and self.post_stratified:
+            return [self.strata.scaled(parts, self.unseen) for parts in self.stratified]
         if (weight := self.table.weight) is None or not np.ptp(weight):
-            return self.models
-        return [[part for m in strata for part in by_weight(m, weight)] for strata in self.models]
+            return self.stratified
+        return [[part for m in each for part in by_weight(m, weight)] for each in self.stratified]
 
     def limits(self, confidence: float, shape: Shape, size: float | None = None) -> list[Limits]:
         """Those of each model. Given a `size`, they are for that many arms, which count alike."""
         terms = (size or self.size) * self.growth, confidence, shape, self.bounds
-        models, sampling = (self.models, None) if size else (self.weighted, self.sampling)
-        if (key := (*terms, sampling is None)) not in self._limits:
-            self._limits[key] = [Limits(strata, *terms, sampling) for strata in models]
+        models, sampling = (self.stratified, None) if size else (self.weighted, self.sampling)
+        known = not size and self.post_stratified
+        if (key := (*terms, sampling is None, known)) not in self._limits:
+            self._limits[key] = [Limits(strata, *terms, sampling, known) for strata in models]
         return self._limits[key]
 
     def averages(self, functional: Functional) -> bool:
         """Whether this is a mean that the average of the averages estimates without bias."""
         return is_mean(functional) and not self._biased
+
+    def mean(self, confidence: float) -> tuple[Finding, float]:
+        """That estimate, and its standard error."""
+        table, unseen = self.table, self.unseen
+        whole = table.weight is None and self.size == len(table)
+        if table.features is not None and whole and noise_variances(table) is None:
+            unseen = table.features[:0]
+        if unseen is None:
+            return plain_mean(table, self.size, confidence)
+        return corrected_mean(table, unseen, confidence)
 
     @property
     def _biased(self) -> bool:
@@ -100,7 +131,7 @@ class Inference:
     def _unmodelled(self, functional: Functional, confidence: float) -> Finding | None:
         """The finding from an unbiased estimate for each arm, if there is one."""
         if self.averages(functional):
-            found = plain_mean(self.table, self.size, confidence)[0]
+            found = self.mean(confidence)[0]
         elif isinstance(functional, Tries | Spread) and not self._biased:
             population = self.size > len(self.table)
             if not (moments := by_moments(self.table, functional, population, confidence)):
@@ -123,7 +154,7 @@ class Inference:
                 outer_limit(self.table, self.models, sign, confidence) if self.size == n else np.inf
             )
             low, high = sorted([sign * min(inner, outer), sign * outer])
-            best = best_arm(self.table, self.models[0], sign)
+            best = best_arm(self.table, self.stratified[0], sign)
             found = Finding(every[0].at_level(level).item(), low, high, best_index=best)
         else:
             polynomial = is_mean(functional) or isinstance(functional, Tries | Spread)

@@ -16,7 +16,14 @@ import numpy as np
 from scipy.special import betaincinv, ndtri
 
 from ..core.checks import Floats
-from ..core.functionals import Functional, Payoff, Ranks, Spread, Tries
+from bandit_functionals.core.functionals import (
+    Functional,
+    Payoff,
+    Ranks,
+    Spread,
+    Tries,
+    finite_payoff,
+)
 from ..core.results import Shape
 from .profile import Profile
 from .ranges import Function, cut_levels, range_payoff
@@ -90,6 +97,7 @@ class Limits:
     shape: Shape
     bounds: tuple[float, float]
     sampling: Sampling | None = None  # if the arms have clusters or weights
+    post_stratified: bool = False  # whether each stratum's stake gives it its share of all the arms
 
     @property
     def n(self) -> float:
@@ -145,7 +153,16 @@ class Limits:
             reach = (
                 side * ((found.high if side > 0 else found.low) - found.value) * math.sqrt(some / n)
             )
-        return float(reach * math.sqrt(1 - self.n / self.size))
+        within = self._within(payoff) if self.post_stratified else 1
+        return float(reach * math.sqrt(within * (1 - self.n / self.size)))
+
+    def _within(self, payoff: Function) -> float:
+        """The share of the payoff's variance that lies within the strata."""
+        paid = finite_payoff(payoff, self.strata[0].grid.points)
+        arms = np.array([each.stake * each.count @ each.posterior for each in self.strata])
+        paid = paid - arms.sum(axis=0) @ paid / arms.sum()
+        between, total = np.sum((arms @ paid) ** 2 / arms.sum(axis=1)), arms.sum(axis=0) @ paid**2
+        return float(min(1 - between / max(total, 1e-300) + 16 / self.n, 1))
 
     def mean(
         self,

@@ -42,7 +42,8 @@ def _logged_part(ledger: Ledger, whole: Table) -> Table | None:
     part = Table.from_values(logged[1], owner, whole.arms[some])
     skew = Skew.of(part)
     matters = skew.lopsided > calibration.SURE and np.median(part.count) < skew.normal_depth
-    part = replace(part, bounds=whole.bounds, adaptive=whole.adaptive, weight=whole[some].weight)
+    known = {name: getattr(whole[some], name) for name in ("weight", "features")}
+    part = replace(part, bounds=whole.bounds, adaptive=whole.adaptive, **known)
     return part if matters else None
 
 
@@ -86,7 +87,12 @@ class RunInference(Inference):
             table = table[table.weight > 0]
         size = int(ledger.counting.sum()) - len(absent) if pool else math.inf
         table = with_sigma(table, assume.sigma)
-        return cls(table, size, blank=len(absent), absent=absent, ratios=ratios, rare=rare)
+        waiting = (ledger.count == 0) & (weight == 0)
+        known = ledger.weight is None and 0 < waiting.sum() == size - len(table)
+        unseen = ledger.features[waiting] if known and ledger.features is not None else None
+        return cls(
+            table, size, unseen=unseen, blank=len(absent), absent=absent, ratios=ratios, rare=rare
+        )
 
     @cached_property
     def sampling(self) -> Sampling | None:

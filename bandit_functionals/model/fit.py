@@ -37,6 +37,7 @@ class Model:
     weight: float = 1.0  # how many arms like it each arm stands for
     times: Floats | None = None  # how much each arm counts in the likelihood, if not once
     stake: float = 1.0  # what each count's payoff is multiplied by
+    whole: "Model | None" = None  # if this is a stratum: all the arms, in which lumps show better
 
     @classmethod
     def of_coins(cls, count: Ints, wins: Ints, ends: tuple[float, float]) -> Self:
@@ -183,7 +184,8 @@ class Model:
     def smooth(self) -> bool:
         """Whether to believe that it has none. Coarse detail makes fine detail likely."""
         rough = self.fit.scales[self.fit.weights.argmax()] >= calibration.ROUGH
-        return bool(self.lumpiness <= -calibration.LIKELY * rough)
+        whole = self.whole is None or self.whole.smooth
+        return bool(whole and self.lumpiness <= -calibration.LIKELY * rough)
 
     @cached_property
     def lumps(self) -> Floats:
@@ -201,7 +203,8 @@ class Model:
         peaks = 1 + np.flatnonzero(
             (z[1:-1] > np.maximum(z[:-2], z[2:]) + 1e-5) & (z[1:-1] > calibration.LUMP_SCORE)
         )
-        return self.grid.points[peaks[np.argsort(-z[peaks])[:3]]]
+        own = self.grid.points[peaks[np.argsort(-z[peaks])[:3]]]
+        return own if self.whole is None else np.append(own, np.setdiff1d(self.whole.lumps, own))
 
     @cached_property
     def mass(self) -> Floats:

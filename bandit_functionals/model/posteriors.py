@@ -116,8 +116,11 @@ class Posteriors:
     hair: float
 
     @classmethod
-    def of(cls, table: Table, strata: list[Model], seen: Bools) -> Self:
-        """For a list of arms, of which the recorded table has those that are `seen`."""
+    def of(cls, table: Table, strata: list[Model], seen: Bools, like: Ints | None = None) -> Self:
+        """For a list of arms, of which the recorded table has those that are `seen`.
+
+        Each of the others has the prior of the table's arm that it is `like`, or the commonest.
+        """
         places = np.flatnonzero(seen)[table.panel.kept if table.panel else slice(None)]
         strata = sorted(_of_every_arm(table, strata), key=lambda model: len(model.arms))
         largest = strata[-1]
@@ -132,6 +135,9 @@ class Posteriors:
             some = np.quantile(columns[0, arms], np.linspace(0, 1, 6))
             columns[3, arms] = np.interp(columns[0, arms], some, model.play(some))
             first += len(model.likelihood) + 1
+            if like is not None:
+                others = np.flatnonzero(~seen)[np.isin(like, model.arms)]
+                row[others], columns[0, others] = first - 1, model.mass @ model.grid.points
         mean, shift, stretch, play = columns
         return cls(knots, levels, row, mean, shift, stretch, play, hair)
 

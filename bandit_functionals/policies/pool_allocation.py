@@ -32,6 +32,13 @@ from ..model.noise import Noise
 HEAVY = 20  # times the weight at the cut, from which an item needs more evidence
 
 
+def _prior(mean: Floats, se: Floats) -> tuple[float, float]:
+    """The centre and the variance of the hidden means."""
+    n, total, blur = len(mean), mean.var(), float(np.mean(se * se))
+    between = max(total - blur, 2 * blur * np.sqrt(2 / n)) + 25 * (total + blur) / n**2
+    return float(mean.mean()), float(between)
+
+
 @dataclass(frozen=True)
 class Sketch:
     """A Gaussian guess at each hidden mean."""
@@ -46,17 +53,23 @@ class Sketch:
 
     @classmethod
     def of(
-        cls, seen: Summary, noise: Noise, functional: Functional, weight: Floats | None = None
+        cls,
+        seen: Summary,
+        noise: Noise,
+        functional: Functional,
+        weight: Floats | None = None,
+        stratum: Ints | None = None,
     ) -> Self:
         """The sketch of a pool with these pulls, for estimating `functional`."""
         mean, se = seen.mean, np.sqrt(noise.variance(seen, seen.mean) / seen.count)
-        n, centre, total, blur = len(mean), mean.mean(), mean.var(), float(np.mean(se * se))
-        between = max(total - blur, 2 * blur * np.sqrt(2 / n)) + 25 * (total + blur) / n**2
+        centre, between = _prior(mean, se)
+        spread = float(np.sqrt(between))
+        if stratum is not None:
+            own = [_prior(mean[stratum == k], se[stratum == k]) for k in range(stratum.max() + 1)]
+            centre, between = np.transpose(own)[:, stratum]
         trust = np.maximum(between / (between + se * se), 0.5 * (noise.dof(seen) < 30))
         guess = mean + np.clip((1 - trust) * (centre - mean), -se, se)
-        return cls(
-            seen, noise, functional, float(np.sqrt(between)), guess, se * np.sqrt(trust), weight
-        )
+        return cls(seen, noise, functional, spread, guess, se * np.sqrt(trust), weight)
 
     def variance(self, x: Floats) -> Floats:
         """Of a pull of each item, were its hidden mean x."""
@@ -111,8 +124,8 @@ class Sketch:
 
 # %% ../../nbs/policies/41_pool_allocation.ipynb #2663ea65
 # For range means: what a doubt is multiplied by, and the weight of the density at an end. Together
-# they take a tenth or more off the width of a trimmed mean of the first MATH-500 pool.
-RANGE_DOUBT, RANGE_END = 0.75, 1.5
+# they take about a tenth off the width of a trimmed mean of the first MATH-500 pool.
+RANGE_DOUBT, RANGE_END = 0.7, 1.2
 
 
 def _rise(function: Function, start: Floats, end: Floats, bounds: tuple[float, float]) -> Floats:
@@ -168,7 +181,8 @@ def priority(sketch: Sketch) -> Floats:
         )
         inside = sum(beyond[low] - beyond[high] for low, high in functional.ranges)
         rise = _rise(functional.transform, below, above, sketch.noise.bounds)
-        slope = np.abs(rise) / 2 * (np.abs(inside) / doubt + RANGE_END * sum(densities))
+        at_ends = sum(0.4 * (1 + score * score / 8) ** -4 for score in scores)
+        slope = np.abs(rise) / (2 * doubt) * (np.abs(inside) + RANGE_END * at_ends)
     elif isinstance(functional, Ranks):
         slope = densities[0]
     else:  # the spread

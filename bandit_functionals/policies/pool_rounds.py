@@ -27,7 +27,7 @@ from bandit_functionals.policies.pool_allocation import (
 )
 
 # %% ../../nbs/policies/46_pool_rounds.ipynb #119b8797
-GROWTH = 1.25
+GROWTH = 1.3
 MOST_ROUNDS = 24
 ENDLESS = 1e300  # an infinite width, as a number that any store can hold
 
@@ -142,7 +142,7 @@ class Planner:
         if self.task.eps is None:
             if rounds > 3:
                 items = max(min(items, 500), self.breadth(budget, NOISIEST))
-            depth = max(budget / items - price, 1) ** max(0.5, 0.95 - 0.3 * math.sqrt(rounds - 1))
+            depth = max(budget / items - price, 1) ** max(0.25, 0.95 - 0.3 * math.sqrt(rounds - 1))
         else:
             items, depth = min(items, 500), 4 if rounds > 4 else 8
         pulls: float = max(items * max(depth, 2), 20)
@@ -177,6 +177,8 @@ class Planner:
             floor = max(1, math.sqrt(depth) / 2)
         elif sketches and sketches[0].noise.uneven:
             floor = max(floor, min(depth / 2, 5))
+        elif sketches and sketches[0].noise.variances is None:
+            floor = max(2, math.sqrt(depth) / 2)
         even = np.ones(len(now))
         if ledger.weight is not None and self.even and not sketches:  # Neyman's allocation
             even = ledger.weight[items]

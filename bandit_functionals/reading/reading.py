@@ -276,17 +276,41 @@ def _no_repeats(others: "pd.DataFrame", arm: list[Hashable]) -> str:
     return f"{cause}, so each arm has one observation.{hint}"
 
 
+def _feature(column: Column, needed: Bools, notation: Notation) -> Floats:
+    """A feature of each row; NaN where it is not known."""
+    numbers = np.full(len(column), np.nan)
+    try:
+        numbers[needed] = replace(notation, scores={}).numbers(column[needed])
+    except ValueError as error:
+        raise ValueError(
+            f"{str(error).partition('; ')[0]}; a feature must be a number, so turn categories into "
+            "columns of 0 and 1, and list any code for a gap in missing"
+        ) from error
+    refuse(column, np.isinf(numbers), "is not finite; leave a feature empty if it is not known")
+    return numbers
+
+
+def _known(column: Column, given: Floats, row: Ints, owner: Ints) -> Floats:
+    """Each arm's feature, which need stand in only one of its rows."""
+    filled, feature = ~np.isnan(given[row]), np.full(owner.max() + 1, np.nan)
+    arms, place = np.unique(owner[filled], return_inverse=True)
+    remedy = "a feature is what was known of the arm before any observation, so give each arm one"
+    feature[arms] = _each_arm(column, given, row[filled], place, remedy)
+    return feature
+
+
 @dataclass(frozen=True)
 class _Sampling:
-    """The columns that say how the arms were sampled."""
+    """The columns that say how the arms were sampled, and what was known of them."""
 
     cluster: list[Hashable]
     weight: list[Hashable]  # one or none
+    features: list[Hashable]
 
     def reader(
         self, frame: "pd.DataFrame", needed: Bools, notation: Notation
     ) -> Callable[[Ints, Ints], dict[str, Any]]:
-        """Gives the arguments of `Table.sampled`, for entries with these rows and owners."""
+        """Gives each arm's cluster, weight and features, for entries with these rows and owners."""
         parts: list[tuple[str, Column, Any, str]] = []
         if self.cluster:
             problem = "names no cluster; give the arm one, of its own if it belongs with no other"
@@ -298,10 +322,18 @@ class _Sampling:
             bad = needed & ~(np.isfinite(weights) & (weights >= 0))
             refuse(frame[name], bad, "is not a weight, which is a finite number of 0 or more")
             parts.append(("weight", frame[name], weights, "give each arm one weight"))
-        return lambda row, owner: {
-            role: _each_arm(column, given, row, owner, remedy)
-            for role, column, given, remedy in parts
-        }
+        known = [(frame[name], _feature(frame[name], needed, notation)) for name in self.features]
+
+        def read(row: Ints, owner: Ints) -> dict[str, Any]:
+            found = {
+                role: _each_arm(column, given, row, owner, remedy)
+                for role, column, given, remedy in parts
+            }
+            if known:
+                found["features"] = np.column_stack([_known(*each, row, owner) for each in known])
+            return found
+
+        return read
 
 
 @dataclass(frozen=True)
@@ -363,7 +395,10 @@ class _Rows:
             who, names = self.raters
             ratings = Ratings(owner, who[entries.row], entries.numbers[:, 0], names)
             table = replace(table, ratings=ratings)
-        table = table.sampled(**self.sampling(entries.row, owner))
+        known = self.sampling(entries.row, owner)
+        features = known.pop("features", None)
+        table = table.sampled(**known)
+        table = table if features is None else table.with_features(features)
         table = replace(table, wording=wording, adaptive=log is not None and log.adaptive)
         return replace(table, bounds=layout.bounds or table.bounds, notes=tuple(notes))
 
@@ -463,6 +498,7 @@ class _Options(TypedDict, total=False):
     rater: Hashable
     cluster: Columns
     weight: Hashable
+    features: Columns
     header: bool | int
     rows: str | None
     sheet: str | None
@@ -503,6 +539,7 @@ def read_table(
     rater: Hashable = None,
     cluster: Columns = None,
     weight: Hashable = None,
+    features: Columns = None,
     header: bool | int = True,
     rows: str | None = None,
     sheet: str | None = None,
@@ -551,6 +588,9 @@ def read_table(
         by passage. A list of columns names them together.
     weight
         The column that says how much each arm counts, such as its share of the traffic.
+    features
+        Columns of numbers that were known of each arm before it was observed, such as an earlier
+        model's pass rate. Cells may be empty. They sharpen the answers where observations are few.
     rater
         The column that names who gave each observation. The analysis then takes each rater's
         habits out of the means, allows for them in the intervals, and names who looks like noise.
@@ -583,14 +623,15 @@ def read_table(
         high=high,
     )
     key, groups, pooled = (_listed(each, source) for each in (arm, by, pool))
-    sampling = _Sampling(_listed(cluster, source), _listed(weight, source))
+    sampling = _Sampling(*(_listed(each, source) for each in (cluster, weight, features)))
     if len(sampling.weight) > 1:
         raise TypeError(f"weight must be the name of one column, got {reprlib.repr(weight)}")
     if not columns and kind != "value":
         raise ValueError(_ONE_WAY)
-    if kind == "arm_columns" and (key or sampling.cluster or sampling.weight):
+    if kind == "arm_columns" and (key or sampling.cluster or sampling.weight or sampling.features):
         raise ValueError(
-            "with arm_columns the columns are the arms, so leave out arm, cluster and weight"
+            "with arm_columns the columns are the arms, so leave out arm, cluster, weight "
+            "and features"
         )
     if rater is not None:
         if kind not in ("value", "arm_columns"):
@@ -611,7 +652,12 @@ def read_table(
     dialect = Dialect(header, rows, sheet, delimiter, quotes, encoding)
     layout = _Layout(kind, columns, constants, notation, known, missing is not None)
     labels = [*(where or ()), *groups, *pooled, *sampling.cluster, *sampling.weight]
-    frame, layout, key, log = _frame(source, dialect, layout, key, labels)
+    frame, layout, key, log = _frame(source, dialect, layout, key, labels + sampling.features)
+    if both := [name for name in sampling.features if loose(name) in map(loose, layout.columns)]:
+        raise ValueError(
+            f"{both[0]!r} holds the observations, and so cannot be a feature; "
+            "give only what was known before they were made"
+        )
     for column, wanted in (where or {}).items():
         frame = _where(frame, column, wanted)
     if log and log.variant in log.apart:

@@ -20,6 +20,7 @@ from ..model.choice import candidates
 from ..model.noise import Noise, two_values
 from ..model.posteriors import Posteriors
 from ..model.raters import without_raters
+from ..model.strata import Strata
 from ..policies.pool_allocation import fill, whole_pulls
 from .labels import Labels
 from .rounds import SETTLED
@@ -53,7 +54,10 @@ def boundary_round(
     if table is None or not (table.summary.squares.any() or two_values(table.summary, None)):
         return _even_round(room, left, rounds, rng)
     table = replace(table, levels=None, tally=None, values=None)
-    found = Posteriors.of(table, candidates(table)[0], seen)
+    models, like = candidates(table)[0], None
+    if strata := Strata.of(replace(table, adaptive=True)):
+        models, like = strata.split(models), strata.like(ledger.features, seen)
+    found = Posteriors.of(table, models, seen, like)
     above = found.above(labels.threshold) if labels.top is None else found.among_top(labels.top)
     cut = labels.threshold if labels.top is None else np.sort(found.mean)[-labels.top]
 

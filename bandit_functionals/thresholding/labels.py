@@ -6,7 +6,7 @@
 __all__ = ['Labels', 'not_binary', 'tally']
 
 # %% ../../nbs/thresholding/13_labels.ipynb #fd3f6b0d
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,7 +18,9 @@ from bandit_functionals.core.checks import (
     check_number,
     check_positive,
 )
-from ..core.summaries import Summary
+from ..core.summaries import Ledger, Summary
+from ..core.tables import Table
+from ..model.strata import Strata
 from .fitting import fit_prior
 from .posterior import BetaPrior, Prior
 
@@ -84,10 +86,18 @@ class Labels:
             raise ValueError(f"top={self.top:,} must be fewer than the {n_items:,} items")
 
     def are_of_coins(self, pulls: Summary, *, rated: bool = False) -> bool:
-        """Whether the exact methods for 0/1 pulls apply. They take all raters to be alike."""
+        """Whether the exact methods for 0/1 pulls apply. They take all raters to be alike.
+
+        They take all items to be alike too, and so give way to a run's features that sort them.
+        """
         if self.top is not None or not 1e-9 <= self.threshold <= 1 - 1e-9 or not_binary(pulls):
             return False
-        return not rated or self.prior is not None or self.sequential or pulls.count.max() < 2
+        if self.prior is not None or self.sequential or not pulls.count.any():
+            return True
+        described = isinstance(pulls, Ledger) and pulls.features is not None
+        if described and Strata.of(replace(Table.from_run(pulls), adaptive=True)):
+            return False
+        return not rated or pulls.count.max() < 2
 
     def prior_for(self, ones: Ints, zeros: Ints) -> Prior:
         """The prior that was given, or else one fitted to these counts."""

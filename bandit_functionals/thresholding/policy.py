@@ -70,6 +70,10 @@ FEW_ITEMS = 20  # fewer than this, with repeated pulls, say little about the spr
 class InRounds(Labeller):
     """A few batches, each planned with the later ones in mind."""
 
+    @property
+    def reads_features(self) -> bool:  # type: ignore[override]
+        return self.labels.prior is None
+
     def choose(self, state: State, ledger: Ledger, rng: Generator) -> tuple[State, Request | None]:
         end = self.limits.max_rounds or state.get("end", ledger.rounds + ROUNDS)
         left, rounds = self.budget - ledger.pulls, min(end - ledger.rounds, _LOOK_AHEAD)

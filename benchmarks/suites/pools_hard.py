@@ -12,7 +12,7 @@ import bandit_functionals as bf
 from bandit_functionals.core.checks import Floats
 from bandit_functionals.core.functionals import Functional
 from benchmarks import datasets
-from benchmarks.pool_problems import Case, coins, counts, drawn, loud_top, noisy
+from benchmarks.pool_problems import Case, coins, counts, drawn, flip, loud_top, noisy
 
 
 def hard_cases() -> Iterator[Case]:
@@ -82,6 +82,26 @@ def hard_cases() -> Iterator[Case]:
     yield case("six uneven steps", steps, coins, bf.ShareBelow(0.55), budget=12_000)
     yield fresh("two humps, t3 noise", humps, partial(t3, sd=3), bf.Median(), budget=6000)
     yield fresh("30 skewed items", drawn(stats.lognorm(1), 30), lognormal, bf.CVaR(0.8), eps=0.2)
+
+    yield from _with_features(math, grades, tied)
+
+
+def _with_features(math: Floats, grades: Floats, tied: Floats) -> Iterator[Case]:
+    def case(pool: str, means: Floats, known: Any, functional: Functional, budget: int) -> Case:
+        source = bf.Pool(means, flip, features=known)
+        return Case(f"{pool} (features)", means, source, functional, {"budget": budget}, True)
+
+    rng, earlier = np.random.default_rng(0), datasets.math500("qwen2-7b-instruct").mean
+    wide = earlier[:, None] + rng.normal(size=(500, 60))
+    yield case("MATH-500, 60 noisy columns", math, wide, bf.CVaR(0.75, "lower"), 1500)
+    yield case("MATH-500, 60 noisy columns", math, wide, bf.Mean(), 300)
+    hidden = np.where(math < 0.02, np.where(rng.random(500) < 0.3, 1, math), math)
+    yield case("MATH-500, hard items that look easy", math, hidden, bf.ShareBelow(0.1), 3000)
+    yield case("a fifth tied", tied, tied, bf.ShareAbove(0.5), 6000)
+    blurred = grades + 0.15 * rng.normal(size=len(grades))
+    yield case("five tied grades", grades, blurred, bf.Quantile(0.6), 6000)
+    many = drawn(stats.beta(0.7, 0.7), 20_000)
+    yield case("a sample of 20,000", many, many, bf.TrimmedMean(0.1), 20_000)
 
 
 def run() -> pd.DataFrame:
