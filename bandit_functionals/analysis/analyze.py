@@ -148,9 +148,6 @@ _NO_FIT = (
 )
 
 
-_NO_USE = "The features add too little to these observations, and the fit leaves them out."
-
-
 FEWEST_CLUSTERS = 20
 
 
@@ -233,8 +230,6 @@ class Analysis(Shown):
                 f"For their weights, the {what} count as {worth} equal ones. Intervals are wide, "
                 f"and are tested only from {FEWEST_CLUSTERS} {what} up."
             )
-        if table.features is not None and not self.inference.strata:
-            notes.append(_NO_USE)
         if _too_alike(table):
             notes.append(_NO_FIT)
         return tuple(notes)
@@ -259,7 +254,11 @@ class Analysis(Shown):
 
     def _estimate(self, functional: Functional, confidence: float) -> TableEstimate:
         found, table, inference = self.finding(functional, confidence), self.table, self.inference
-        notes = (*self.notes, *self._advice(functional, found, confidence))
+        notes = (
+            *self.notes,
+            *self._advice(functional, found, confidence),
+            *inference.of_features(functional),
+        )
         error, between, within, resolution = None, None, None, None
         if inference.averages(functional):
             error = inference.mean(confidence)[1]

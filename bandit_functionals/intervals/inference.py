@@ -114,6 +114,11 @@ class Inference:
         """Whether this is a mean that the average of the averages estimates without bias."""
         return is_mean(functional) and not self._biased
 
+    def of_features(self, functional: Functional) -> tuple[str, ...]:
+        """A note, if there are features that the model leaves out."""
+        unused = self.table.features is not None and not (self.averages(functional) or self.strata)
+        return ("The features add too little to these observations, and are not used.",) * unused
+
     def mean(self, confidence: float) -> tuple[Finding, float]:
         """That estimate, and its standard error."""
         table, unseen = self.table, self.unseen

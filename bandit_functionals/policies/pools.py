@@ -112,7 +112,8 @@ class PoolSampler(Estimator):
                 whole = found.best_index is not None and len(inference.table) == len(items)
                 found = replace(found, best_index=int(items[found.best_index] if whole else plain))
             notes = self._notes(state, ledger[items], found, unseen, blank, eps)
-            findings.append(replace(found, notes=(*notes, *inference.table.notes)))
+            notes += (*inference.table.notes, *inference.of_features(functional))
+            findings.append(replace(found, notes=notes))
         return findings
 
     def _floored(self, ledger: Ledger, findings: list[Finding], short: list[bool]) -> list[bool]:
