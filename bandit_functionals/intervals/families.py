@@ -196,7 +196,7 @@ def family_for(model: Model, shape: Shape, cuts: Sequence[float]) -> Family:
     apart = [1, 2, 4] if model.blurred > calibration.BLURRED else [1, 2]
     steps = grid.spread * calibration.NEIGHBOURS * np.outer([-1, 1], apart).ravel()
     near = grid.axis.to_z(at)[:, None] + steps if len(at) else np.array([grid.centre])
-    others = np.append(model.lumps, grid.axis.to_x(near))
+    others = np.concatenate([model.lumps, model.lumps_near(at), grid.axis.to_x(near).ravel()])
     bands = len(mode.mixture.base) // len(grid.points)  # more than one in a joint model
     edges = calibration.EDGE * grid.above(at).repeat(bands, axis=0)
     mixture = replace(mode.mixture, design=np.hstack([mode.mixture.design, edges]))

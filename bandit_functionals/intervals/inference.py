@@ -67,9 +67,10 @@ class Inference:
     def models(self) -> list[list[Model]]:
         """The strata of each model that the interval must allow for. The first gives the values."""
         found = candidates(self.table, self.counts == "follow the means")
-        if self.growth == 1:
+        focused = self.counts == "follow the outcomes"
+        if self.growth == 1 and not focused:
             return found
-        return [[replace(model, weight=self.growth) for model in strata] for strata in found]
+        return [[replace(m, weight=self.growth, focused=focused) for m in each] for each in found]
 
     @cached_property
     def strata(self) -> Strata | None:

@@ -37,6 +37,7 @@ class Model:
     weight: float = 1.0  # how many arms like it each arm stands for
     times: Floats | None = None  # how much each arm counts in the likelihood, if not once
     stake: float = 1.0  # what each count's payoff is multiplied by
+    focused: bool = False  # whether the pulls went mostly to the arms near some cut
     whole: "Model | None" = None  # if this is a stratum: all the arms, in which lumps show better
 
     @classmethod
@@ -188,8 +189,8 @@ class Model:
         return bool(whole and self.lumpiness <= -calibration.LIKELY * rough)
 
     @cached_property
-    def lumps(self) -> Floats:
-        """Where the data hint at a lump: the three highest peaks of a score test that pass."""
+    def _peaks(self) -> tuple[Ints, Floats]:
+        """The cells at which the score of adding a lump peaks, and its height there."""
         mode = self.fit.modes[self.fit.weights.argmax()]
         mass, design = mode.mixture.mass(mode.u), mode.mixture.design
         ratios = self.likelihood / (self.likelihood @ mass)[:, None]
@@ -200,11 +201,25 @@ class Model:
         )
         left = np.square(scores).sum(axis=0) - np.square(explained).sum(axis=0)
         z = np.sqrt(self.count) @ scores / np.sqrt(np.maximum(left, 1e-9))
-        peaks = 1 + np.flatnonzero(
-            (z[1:-1] > np.maximum(z[:-2], z[2:]) + 1e-5) & (z[1:-1] > calibration.LUMP_SCORE)
-        )
-        own = self.grid.points[peaks[np.argsort(-z[peaks])[:3]]]
+        peaks = 1 + np.flatnonzero(z[1:-1] > np.maximum(z[:-2], z[2:]) + 1e-5)
+        return peaks, z[peaks]
+
+    @cached_property
+    def lumps(self) -> Floats:
+        """Where the data hint at a lump: the three highest peaks that pass."""
+        peaks, z = self._peaks
+        highest = np.argsort(-z)[:3]
+        own = self.grid.points[peaks[highest[z[highest] > calibration.LUMP_SCORE]]]
         return own if self.whole is None else np.append(own, np.setdiff1d(self.whole.lumps, own))
+
+    def lumps_near(self, cuts: Floats) -> Floats:
+        """If the pulls are `focused`: on each side of each cut, the nearest faint hint of one."""
+        found: list[int] = []
+        for cell in self.grid.points[:CELLS].searchsorted(cuts) if self.focused else ():
+            peaks = self._peaks[0][self._peaks[1] > 0.5]
+            near = peaks[(np.abs(peaks - cell) > 2) & (np.abs(peaks - cell) < calibration.NEARBY)]
+            found += [*near[near < cell][-1:], *near[near > cell][:1]]
+        return np.setdiff1d(self.grid.points[found], self.lumps)
 
     @cached_property
     def mass(self) -> Floats:

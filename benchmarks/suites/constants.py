@@ -23,6 +23,7 @@ CHANGES: list[tuple[dict[str, Any], str]] = [
     ({"FINE_ODDS": 1e9}, "pool: six uneven steps"),
     ({"ROUGH": np.inf}, "table: three lumps"),
     ({"LUMP_SCORE": np.inf}, "pool: five tied grades"),
+    ({"NEARBY": 0}, "pool: CRUXEval"),
     ({"NEIGHBOURS": 0}, "pool: five tied grades"),
     ({"BLURRED": 1}, "random: search 1/390"),
     ({"EDGE": 0}, "random: tuning/307"),

@@ -64,6 +64,9 @@ def hard_cases() -> Iterator[Case]:
     yield case("a small lump at the threshold", beside, coins, bf.ShareBelow(0.8), budget=40_000)
     under = np.repeat([0.5, 0.95, 1], [595, 218, 1187])
     yield case("a small lump under 1", under, coins, bf.Quantile(813 / 2000), budget=40_000)
+    tenths = datasets.cruxeval().mean
+    for depth in 16, 32:
+        yield case("CRUXEval, in tenths", tenths, coins, bf.Quantile(0.7), budget=800 * depth)
     captions = datasets.captions()
     yield case(
         "captions",

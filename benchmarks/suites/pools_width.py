@@ -14,7 +14,7 @@ EQUAL_DEPTHS = [2**power for power in range(2, 13)]
 
 
 def rows_of(pool: RealPool) -> list[dict[str, Any]]:
-    runs, equal_runs = (12, 8) if pool.data == "captions" else (40, 24)
+    runs, equal_runs = (10, 6) if pool.data == "captions" else (30, 20)
     equal = np.array([pool.equal_widths(depth, equal_runs) for depth in EQUAL_DEPTHS])
     rows = []
     for functional, widths in zip(pool.questions, equal.mean(axis=1).T, strict=True):
