@@ -20,7 +20,6 @@ from .ladder import quarter_rung
 from .ranges import Function, cut_levels, range_payoff
 from .scores import Scored, Scorer
 from .shapes import Shapes, shape_of, split_line
-from ..model.lumps import lumpiness
 from ..model.working_model import WorkingModel
 
 # %% ../../nbs/intervals/23_bands.ipynb #735f8e91
@@ -91,9 +90,9 @@ def band(
     if slope:
         main = main.plus(scorer.first_averages(shapes.origin), slope)
     error, signs = main.error, np.array([[-1], [1]])
-    heft = scorer.model.weight(shapes.knots)[:, None]
-    one_arm = (np.abs(shapes.jumps) * heft).sum(axis=0) / scorer.n_arms
-    lean = z * z / 2 * np.maximum(np.where(one_arm, 0.75, 1.5) * signs * main.lean, one_arm)
+    one_arm = scorer.one_arm(replace(shapes, slope=shapes.slope + slope))
+    skew = np.where(shapes.jumps.any(axis=0), 0.75, 1.5) * signs * main.lean
+    lean = z * z / 2 * np.maximum(skew, one_arm)
     margin = lean + np.hypot(lean, z * error * (1 + 3 / max(len(scorer.rungs[-1]["arms"]), 15)))
 
     allowance, roughness = np.zeros_like(margin), np.zeros_like(error)
@@ -180,8 +179,7 @@ class Reader:
     def _lumpiness(self, points: Iterable[float]) -> float | None:
         if self.smooth:
             return None
-        model, resolution = self.scorer.model, self.scorer.resolution
-        return max((lumpiness(model, x, float(resolution(np.array(x)))) for x in points), default=0)
+        return max(map(self.scorer.lumpiness, points), default=0)
 
     def _blend(self, scores: float, error: float, taper: float, model: float) -> float:
         """A model of weighted arms is too rough to improve on their scores."""

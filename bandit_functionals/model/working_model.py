@@ -65,6 +65,11 @@ class WorkingModel:
     def _levels(self) -> Floats:
         return np.concatenate([[0], np.cumsum(self.mass)])
 
+    @property
+    def needs_line(self) -> bool:
+        """Whether a payoff's straight part is best read off the first averages."""
+        return True
+
     def cdf(self, x: Floats | float) -> Floats:
         return np.asarray(np.interp(x, self.edges, self._levels))
 
