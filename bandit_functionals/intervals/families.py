@@ -193,6 +193,8 @@ def family_for(model: Model, shape: Shape, cuts: Sequence[float]) -> Family:
     mode = fit.modes[max(roughest, fit.scales.searchsorted(calibration.LEAST_SCALE))]
     if shape == "smooth":
         return Smooth((at, at), mode.mixture, mode.u)
+    if model.focused and len(at):
+        mode = fit.modes[-1]
     apart = [1, 2, 4] if model.blurred > calibration.BLURRED else [1, 2]
     steps = grid.spread * calibration.NEIGHBOURS * np.outer([-1, 1], apart).ravel()
     near = grid.axis.to_z(at)[:, None] + steps if len(at) else np.array([grid.centre])
