@@ -176,7 +176,12 @@ class Limits:
         total, reach = profile.upper(lambda x: side * payoff(x), cuts)
         weight = sum(model.stake * model.count.sum() for model in self.strata)
         mean, reach = side * total / weight, reach / weight
-        reach = math.hypot(reach, self._sampling(payoff, mean, side, kind))
+        sampling, tied = self._sampling(payoff, mean, side, kind), 0.0
+        if sampling and profile.last and self.strata[0].focused:
+            tied = max(reach - profile.z**2 / profile.last[0] / weight, 0)
+            if kind == "share":
+                sampling = max(sampling, self._sampling(payoff, mean + side * tied, side, kind))
+        reach = tied + math.hypot(reach - tied, sampling)
         return mean, mean + side * (math.inf if math.isnan(reach) else reach)
 
     def whole(self, level: float) -> float:

@@ -59,9 +59,15 @@ class Profile:
     z: float
     last: tuple[float, list[Tilt], list[Tilt]] | None = None  # where the next search starts
 
+    def _hides_ties(self, model: Model) -> bool:
+        return self.shape is None and model.focused and model.blurred > calibration.BLURRED
+
     def bar(self, families: list[Family], paid: list[Payoffs], cuts: Sequence[float]) -> float:
         """How far the log-likelihood may fall."""
-        ties = any(isinstance(f, AnyShape) and p.jumps for f, p in zip(families, paid, strict=True))
+        ties = any(
+            p.jumps and (isinstance(f, AnyShape) or self._hides_ties(p.model))
+            for f, p in zip(families, paid, strict=True)
+        )
         few = min(model.count.sum() for model in self.strata) < FEW_ARMS
         banded = sum(
             m.tied(np.array(cuts)).max(initial=0) for m in self.strata if isinstance(m, Joint)
