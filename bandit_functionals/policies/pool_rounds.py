@@ -142,7 +142,8 @@ class Planner:
         if self.task.eps is None:
             if rounds > 3:
                 items = max(min(items, 500), self.breadth(budget, NOISIEST))
-            depth = max(budget / items - price, 1) ** max(0.25, 0.95 - 0.3 * math.sqrt(rounds - 1))
+            power = 0.25 if rounds >= 10 else max(0.5, 0.95 - 0.3 * math.sqrt(rounds - 1))
+            depth = max(budget / items - price, 1) ** power
         else:
             items, depth = min(items, 500), 4 if rounds > 4 else 8
         pulls: float = max(items * max(depth, 2), 20)
