@@ -13,7 +13,15 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..core.checks import Floats
-from ..core.functionals import Extreme, Functional, Spread, Tries, is_mean
+from bandit_functionals.core.functionals import (
+    Extreme,
+    Functional,
+    Payoff,
+    Ranks,
+    Spread,
+    Tries,
+    is_mean,
+)
 from ..core.results import Finding, Shape
 from ..core.tables import Table
 from .counts import Counts, how_counted
@@ -28,7 +36,7 @@ from .sampling import Sampling
 from ..model.choice import candidates
 from ..model.fit import Model
 from ..model.noise import shows_noise
-from ..model.strata import Strata
+from ..model.strata import SHALLOW, Strata
 from ..model.weights import by_weight
 
 # %% ../../nbs/intervals/11_inference.ipynb #8fc4e25c
@@ -115,9 +123,23 @@ class Inference:
         """Whether this is a mean that the average of the averages estimates without bias."""
         return is_mean(functional) and not self._biased
 
+    def _better_whole(self, functional: Functional) -> bool:
+        """Whether strata would widen this interval, by each needing its own ties ruled out."""
+        table = self.table
+        quantile = isinstance(functional, Ranks) and not functional.width
+        count = quantile or (isinstance(functional, Payoff) and bool(functional.jumps))
+        deep = table.adaptive and table.count.mean() > SHALLOW and self.unseen is None
+        return table.features is not None and count and bool(deep)
+
+    @cached_property
+    def _whole(self) -> "Inference":
+        return replace(self, table=replace(self.table, features=None))
+
     def of_features(self, functional: Functional) -> tuple[str, ...]:
         """A note, if there are features that the model leaves out."""
-        unused = self.table.features is not None and not (self.averages(functional) or self.strata)
+        if self.table.features is None or self.averages(functional):
+            return ()
+        unused = self._better_whole(functional) or not self.strata
         return ("The features add too little to these observations, and are not used.",) * unused
 
     def mean(self, confidence: float) -> tuple[Finding, float]:
@@ -151,6 +173,8 @@ class Inference:
         return replace(found, low=low, high=high, shape="any")
 
     def _modelled(self, functional: Functional, confidence: float, shape: Shape) -> Finding:
+        if self._better_whole(functional):
+            return self._whole._modelled(functional, confidence, shape)
         n = len(self.table)
         if isinstance(functional, Extreme):
             sign, every = functional.sign, self.limits(confidence, shape or "any", n)

@@ -32,13 +32,6 @@ from ..model.noise import Noise
 HEAVY = 20  # times the weight at the cut, from which an item needs more evidence
 
 
-def _prior(mean: Floats, se: Floats) -> tuple[float, float]:
-    """The centre and the variance of the hidden means."""
-    n, total, blur = len(mean), mean.var(), float(np.mean(se * se))
-    between = max(total - blur, 2 * blur * np.sqrt(2 / n)) + 25 * (total + blur) / n**2
-    return float(mean.mean()), float(between)
-
-
 @dataclass(frozen=True)
 class Sketch:
     """A Gaussian guess at each hidden mean."""
@@ -53,23 +46,17 @@ class Sketch:
 
     @classmethod
     def of(
-        cls,
-        seen: Summary,
-        noise: Noise,
-        functional: Functional,
-        weight: Floats | None = None,
-        stratum: Ints | None = None,
+        cls, seen: Summary, noise: Noise, functional: Functional, weight: Floats | None = None
     ) -> Self:
         """The sketch of a pool with these pulls, for estimating `functional`."""
         mean, se = seen.mean, np.sqrt(noise.variance(seen, seen.mean) / seen.count)
-        centre, between = _prior(mean, se)
-        spread = float(np.sqrt(between))
-        if stratum is not None:
-            own = [_prior(mean[stratum == k], se[stratum == k]) for k in range(stratum.max() + 1)]
-            centre, between = np.transpose(own)[:, stratum]
+        n, centre, total, blur = len(mean), mean.mean(), mean.var(), float(np.mean(se * se))
+        between = max(total - blur, 2 * blur * np.sqrt(2 / n)) + 25 * (total + blur) / n**2
         trust = np.maximum(between / (between + se * se), 0.5 * (noise.dof(seen) < 30))
         guess = mean + np.clip((1 - trust) * (centre - mean), -se, se)
-        return cls(seen, noise, functional, spread, guess, se * np.sqrt(trust), weight)
+        return cls(
+            seen, noise, functional, float(np.sqrt(between)), guess, se * np.sqrt(trust), weight
+        )
 
     def variance(self, x: Floats) -> Floats:
         """Of a pull of each item, were its hidden mean x."""

@@ -18,13 +18,11 @@ from ..core.functionals import Extreme, Functional, Payoff, Ranks, Spread
 from ..core.policies import Estimator, Request, State
 from ..core.results import Finding
 from ..core.summaries import Ledger, Summary
-from ..core.tables import Table
 from ..core.tasks import PULL_CAP, Task
 from ..intervals.importance import Importance
 from ..intervals.runs import RunInference
 from ..model.noise import Noise, shows_noise
 from ..model.rare import Rare, RareNoise
-from ..model.strata import Strata
 from .pool_allocation import Sketch
 from bandit_functionals.policies.pool_rounds import (
     ENDLESS,
@@ -143,9 +141,7 @@ class PoolSampler(Estimator):
             noise = RareNoise(noise.bounds, noise.variances, rare)
         if weight is not None:
             weight = (Importance.of(weight).weight if ledger.sampled else weight)[ledger.count > 0]
-        strata = None if ledger.features is None else Strata.of(Table.from_run(ledger))
-        stratum = strata.of_arm if strata else None
-        return [Sketch.of(seen, noise, each, weight, stratum) for each in wanted]
+        return [Sketch.of(seen, noise, each, weight) for each in wanted]
 
     def _notes(
         self,

@@ -20,7 +20,7 @@ from ..model.choice import candidates
 from ..model.noise import Noise, two_values
 from ..model.posteriors import Posteriors
 from ..model.raters import without_raters
-from ..model.strata import Strata
+from ..model.strata import SHALLOW, Strata
 from ..policies.pool_allocation import fill, whole_pulls
 from .labels import Labels
 from .rounds import SETTLED
@@ -55,7 +55,8 @@ def boundary_round(
         return _even_round(room, left, rounds, rng)
     table = replace(table, levels=None, tally=None, values=None)
     models, like = candidates(table)[0], None
-    if strata := Strata.of(replace(table, adaptive=True)):
+    shallow = ledger.pulls + left <= SHALLOW * len(ledger)
+    if shallow and (strata := Strata.of(replace(table, adaptive=True))):
         models, like = strata.split(models), strata.like(ledger.features, seen)
     found = Posteriors.of(table, models, seen, like)
     above = found.above(labels.threshold) if labels.top is None else found.among_top(labels.top)

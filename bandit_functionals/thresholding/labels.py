@@ -20,7 +20,7 @@ from bandit_functionals.core.checks import (
 )
 from ..core.summaries import Ledger, Summary
 from ..core.tables import Table
-from ..model.strata import Strata
+from ..model.strata import SHALLOW, Strata
 from .fitting import fit_prior
 from .posterior import BetaPrior, Prior
 
@@ -88,14 +88,15 @@ class Labels:
     def are_of_coins(self, pulls: Summary, *, rated: bool = False) -> bool:
         """Whether the exact methods for 0/1 pulls apply. They take all raters to be alike.
 
-        They take all items to be alike too, and so give way to a run's features that sort them.
+        They take all items to be alike too, and so give way to features that sort a shallow run.
         """
         if self.top is not None or not 1e-9 <= self.threshold <= 1 - 1e-9 or not_binary(pulls):
             return False
         if self.prior is not None or self.sequential or not pulls.count.any():
             return True
         described = isinstance(pulls, Ledger) and pulls.features is not None
-        if described and Strata.of(replace(Table.from_run(pulls), adaptive=True)):
+        shallow = pulls.count.mean() <= SHALLOW
+        if described and shallow and Strata.of(replace(Table.from_run(pulls), adaptive=True)):
             return False
         return not rated or pulls.count.max() < 2
 
