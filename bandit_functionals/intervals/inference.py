@@ -71,12 +71,16 @@ class Inference:
     def counts(self) -> Counts:
         return how_counted(self.table)
 
+    @property
+    def focused(self) -> bool:
+        """Whether the pulls may have gone mostly to a few arms near a cut."""
+        return self.counts == "follow the outcomes"
+
     @cached_property
     def models(self) -> list[list[Model]]:
         """The strata of each model that the interval must allow for. The first gives the values."""
         found = candidates(self.table, self.counts == "follow the means")
-        focused = self.counts == "follow the outcomes"
-        if self.growth == 1 and not focused:
+        if not (focused := self.focused) and self.growth == 1:
             return found
         return [[replace(m, weight=self.growth, focused=focused) for m in each] for each in found]
 

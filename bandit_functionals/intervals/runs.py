@@ -70,6 +70,7 @@ class RunInference(Inference):
     absent: Floats | float = 1.0  # their weights
     ratios: bool = False  # whether the weights are likelihood ratios
     rare: Rare | None = None
+    listed: bool = False  # whether the arms are a pool's items
 
     @classmethod
     def of(cls, ledger: Ledger, pool: bool, assume: Assumptions, arms: Arms | None = None) -> Self:
@@ -91,8 +92,19 @@ class RunInference(Inference):
         known = ledger.weight is None and 0 < waiting.sum() == size - len(table)
         unseen = ledger.features[waiting] if known and ledger.features is not None else None
         return cls(
-            table, size, unseen=unseen, blank=len(absent), absent=absent, ratios=ratios, rare=rare
+            table,
+            size,
+            unseen=unseen,
+            blank=len(absent),
+            absent=absent,
+            ratios=ratios,
+            rare=rare,
+            listed=ledger.pool,
         )
+
+    @property
+    def focused(self) -> bool:
+        return self.listed and super().focused
 
     @cached_property
     def sampling(self) -> Sampling | None:
