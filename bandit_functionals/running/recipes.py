@@ -37,7 +37,7 @@ def recipe_of(
     given = {
         name: term
         for name, term in terms.items()
-        if name not in ("subject", "limits", "batch", "source")
+        if name not in ("subject", "limits", "batch", "features", "source")
         and term is not None
         and (name not in usual or term != usual[name])
     }
