@@ -54,7 +54,6 @@ class Inference:
 
     table: Table
     size: float = math.inf
-    growth: float = 1.0  # for planning: give the intervals of a table with this many times the arms
     unseen: Floats | None = None  # the features of the rest of the `size` arms, if they are known
     _limits: dict[tuple[object, ...], list[Limits]] = field(default_factory=dict, init=False)
 
@@ -80,9 +79,9 @@ class Inference:
     def models(self) -> list[list[Model]]:
         """The strata of each model that the interval must allow for. The first gives the values."""
         found = candidates(self.table, self.counts == "follow the means")
-        if not (focused := self.focused) and self.growth == 1:
+        if not self.focused:
             return found
-        return [[replace(m, weight=self.growth, focused=focused) for m in each] for each in found]
+        return [[replace(model, focused=True) for model in strata] for strata in found]
 
     @cached_property
     def strata(self) -> Strata | None:
@@ -116,7 +115,7 @@ class Inference:
 
     def limits(self, confidence: float, shape: Shape, size: float | None = None) -> list[Limits]:
         """Those of each model. Given a `size`, they are for that many arms, which count alike."""
-        terms = (size or self.size) * self.growth, confidence, shape, self.bounds
+        terms = size or self.size, confidence, shape, self.bounds
         models, sampling = (self.stratified, None) if size else (self.weighted, self.sampling)
         known = not size and self.post_stratified
         if (key := (*terms, sampling is None, known)) not in self._limits:
@@ -171,10 +170,7 @@ class Inference:
             found = moments
         else:
             return None
-        low, high = (
-            found.value + (np.array([found.low, found.high]) - found.value) / self.growth**0.5
-        )
-        return replace(found, low=low, high=high, shape="any")
+        return replace(found, shape="any")
 
     def _modelled(self, functional: Functional, confidence: float, shape: Shape) -> Finding:
         if self._better_whole(functional):
