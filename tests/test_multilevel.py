@@ -108,9 +108,11 @@ def test_bill_for_the_normal_median():
 def test_a_list_shares_its_pulls():
     functionals = [bf.Mean(), bf.Quantile(0.1), bf.CVaR(0.9), bf.ShareAbove(1.0)]
     runs = [bf.estimate(NORMAL, functionals, budget=1e4, rng=seed) for seed in range(40)]
-    for functional, results in zip(functionals, zip(*runs, strict=True), strict=True):
+    usual = [0.049, 0.297, 0.167, 0.071]  # geometric means of the half-widths of 200 runs
+    for functional, half, results in zip(functionals, usual, zip(*runs, strict=True), strict=True):
         assert_covers(results, functional.of(stats.norm()))
-        assert half_width(results) < 0.3
+        excess = np.log([(result.high - result.low) / 2 / half for result in results])
+        assert excess.mean() < 3.1 * stats.sem(excess) + 0.01  # the figures above are rounded
     assert all(len({result.pulls for result in results}) == 1 for results in runs)
 
 

@@ -134,7 +134,7 @@ def test_any_other_file_still_needs_its_columns(read):
 
 def test_an_eval_file_without_the_extra_names_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "inspect_ai.log", None)
-    with pytest.raises(ImportError, match=r"bandit-functionals\[inspect\]"):
+    with pytest.raises(ImportError, match="pip install inspect-ai"):
         bf.read_table(tmp_path / "run.eval")
 
 
