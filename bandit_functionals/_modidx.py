@@ -1355,6 +1355,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                      'bandit_functionals/intervals/limits.py'),
                                                      'bandit_functionals.intervals.limits.Limits._levels': ( 'intervals/limits.html#limits._levels',
                                                                                                              'bandit_functionals/intervals/limits.py'),
+                                                     'bandit_functionals.intervals.limits.Limits._on_lump': ( 'intervals/limits.html#limits._on_lump',
+                                                                                                              'bandit_functionals/intervals/limits.py'),
                                                      'bandit_functionals.intervals.limits.Limits._sampling': ( 'intervals/limits.html#limits._sampling',
                                                                                                                'bandit_functionals/intervals/limits.py'),
                                                      'bandit_functionals.intervals.limits.Limits._within': ( 'intervals/limits.html#limits._within',

@@ -72,6 +72,8 @@ def test_ties_under_noise_that_follows_the_mean():
         ("search 1/391", 20, 0.012),  # a tail that is one sharp pile
         ("search 2/195", 12, 0.0008),  # thousands of arms in a lump as narrow as a cell
         ("search 2/277", 6, 0.45),  # close ties, and arms that differ in their noise
+        ("search 3/168", 20, 0.04),  # a third of the arms never count anything
+        ("search 3/388", 60, 0.45),  # a few arms, half of them tied at the threshold
         ("search 1/81", 4, 0.15),  # rare spikes in a pool
         ("search 1/131", 10, 1.2),  # a ladder whose top rung is skewed
     ]:

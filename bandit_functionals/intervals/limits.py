@@ -156,6 +156,16 @@ class Limits:
         within = self._within(payoff) if self.post_stratified else 1
         return float(reach * math.sqrt(within * (1 - self.n / self.size)))
 
+    def _on_lump(self, cuts: Sequence[float], kind: Kind) -> bool:
+        """Whether a share's cut is within a cell of a lump that the data show."""
+        if kind != "share" or self.shape == "smooth" or not len(cuts):
+            return False
+        for model in self.strata:
+            at, lumps = (model.grid.axis.to_z(np.asarray(x)) for x in (cuts, model.lumps))
+            if (np.abs(lumps[:, None] - at) < model.grid.width(at)).any():
+                return True
+        return False
+
     def _within(self, payoff: Function) -> float:
         """The share of the payoff's variance that lies within the strata."""
         paid = finite_payoff(payoff, self.strata[0].grid.points)
@@ -177,7 +187,7 @@ class Limits:
         weight = sum(model.stake * model.count.sum() for model in self.strata)
         mean, reach = side * total / weight, reach / weight
         sampling, tied = self._sampling(payoff, mean, side, kind), 0.0
-        if sampling and profile.last and self.strata[0].focused:
+        if sampling and profile.last and (self.strata[0].focused or self._on_lump(cuts, kind)):
             tied = max(reach - profile.z**2 / profile.last[0] / weight, 0)
             if kind == "share":
                 sampling = max(sampling, self._sampling(payoff, mean + side * tied, side, kind))

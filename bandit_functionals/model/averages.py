@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import beta
+from scipy.special import beta, ndtr
 
 from ..core.checks import Floats, Ints
 from .grid import Axis, group
@@ -83,8 +83,11 @@ class Averages:
 
     @property
     def area(self) -> Floats:
-        """The integral of each row's likelihood over z."""
-        return np.asarray(np.sqrt((self.se**2 + self.scatter) * self.dof) * beta(0.5, self.dof / 2))
+        """The integral of each row's likelihood over z, within the bounds."""
+        ends = self.axis.to_z(np.array([[self.axis.low], [self.axis.high]]))
+        below, above = ndtr((ends - self.z) / np.maximum(self.sd, 1e-100))
+        whole = np.sqrt((self.se**2 + self.scatter) * self.dof) * beta(0.5, self.dof / 2)
+        return np.asarray(whole * np.maximum(above - below, 0.5))
 
     def squares(self, x: Floats) -> Floats:
         """The deviance of each row (rows) at each hidden mean x: about its squared t statistic."""
