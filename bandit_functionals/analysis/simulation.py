@@ -152,8 +152,8 @@ class FittedBandit(Bandit):
             grid, levels = self.strata[0].grid, tallied.tallies.levels
             near = grid.edges[1:-1].searchsorted(grid.axis.to_z(x))
             near += len(grid.points) * TRAIT_CHANCES.cumsum()[:-1].searchsorted(trait)
-            means = np.clip((x - levels[0]) / np.ptp(levels), 1e-9, 1 - 1e-9)
-            logs, _ = tilt(tallied.laws.logs[:, near], tallied.tallies.units[0], means, 0 * x)
+            means = tallied.tallies.in_units(x)
+            logs, _ = tilt(tallied.laws.logs[:, near], tallied.tallies.units, means, 0 * x)
             chances = np.exp(logs.T)
             tally = rng.multinomial(count, chances / chances.sum(axis=1, keepdims=True))
             return Table.from_tally(tally, levels)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SCALES', 'PLAUSIBLE', 'LEAST_SCALE', 'FINE_ODDS', 'ROUGH', 'LUMP_SCORE', 'NEARBY', 'NEIGHBOURS', 'BLURRED', 'EDGE',
            'TIE_BAR', 'BAND_BAR', 'TIED', 'MISFIT', 'PLAY', 'POSSIBLE', 'LIKELY', 'SURE', 'LOUD', 'SKEW_DEPTH',
-           'LAW_FREEDOM', 'LADDER_SKEW', 'LOOK_AHEAD', 'FAVOURED']
+           'LAW_FREEDOM', 'STRETCH', 'LADDER_SKEW', 'UNRESOLVED', 'LOOK_AHEAD', 'FAVOURED']
 
 # %% ../../nbs/model/02_calibration.ipynb #13f666f7
 SCALES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0)
@@ -65,7 +65,13 @@ SKEW_DEPTH = 6.0
 LAW_FREEDOM = 2.0
 
 
+STRETCH = 0.4
+
+
 LADDER_SKEW = 0.5
+
+
+UNRESOLVED = 0.5
 
 
 LOOK_AHEAD = 1.05

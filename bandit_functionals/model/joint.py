@@ -168,12 +168,13 @@ class ChangeGrid(Grid):
         return np.where(self.points == 0, base.max() + 2, base)
 
 # %% ../../nbs/model/31_joint.ipynb #43e4aa22
-BANDS = 5
+BANDS = 6
 
 
 def _bands(size: int) -> Floats:
     """The share of each of so many levels (rows) in each band."""
-    places = np.linspace(0, BANDS - 1, size)[:, None]
+    inner = np.linspace(1, BANDS - 2, size - 2)
+    places = np.r_[0, inner, BANDS - 1][:, None]
     return np.asarray(np.maximum(1 - np.abs(places - np.arange(BANDS)), 0))
 
 

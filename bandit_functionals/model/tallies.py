@@ -130,6 +130,7 @@ class Laws:
 
     logs: Floats
     slopes: Floats
+    means: Floats  # in the units of the tallies
 
 # %% ../../nbs/model/06_tallies.ipynb #f63bd62a
 @dataclass(frozen=True)
@@ -141,20 +142,26 @@ class Tallies:
     count: Floats  # the arms in each row
     outline: Outline
     grid: Grid
+    position: Floats | None = None  # the level u at each point, if it is not the grid's position
 
     @cached_property
-    def units(self) -> tuple[Floats, Floats]:
-        """The levels, and the hidden mean at each trait and point, from 0 to 1."""
-        low, span = self.levels[0], np.ptp(self.levels)
-        means = np.clip((self.grid.points - low) / span, 1e-9, 1 - 1e-9)
-        return (self.levels - low) / span, np.tile(means, len(TRAIT))
+    def units(self) -> Floats:
+        """The levels, from 0 to 1."""
+        return np.asarray((self.levels - self.levels[0]) / np.ptp(self.levels))
+
+    def in_units(self, x: Floats) -> Floats:
+        """Hidden means on that scale, held where a law can have them."""
+        return np.asarray(np.clip((x - self.levels[0]) / np.ptp(self.levels), 1e-9, 1 - 1e-9))
 
     @cached_property
     def features(self) -> tuple[Floats, Floats, Floats, Floats]:
         """The logits are `centre + (of_bin * coefficients) @ of_arm.T`. Also, where to start."""
         share, z, rho = self.outline[:3]
         bins = len(share)
-        u = np.tile(np.clip(self.grid.position, -4, 4), len(TRAIT))
+        u = np.tile(
+            np.clip(self.grid.position if self.position is None else self.position, -4, 4),
+            len(TRAIT),
+        )
         v = np.repeat(TRAIT, len(self.grid.points))
         lean, odds = np.sqrt(rho) / (1 - rho), rho / (1 - rho)
         centre = self.outline.logits(u)
@@ -178,11 +185,14 @@ class Tallies:
         start[-of_bin[-1].shape[1]] = 0.1  # with none, the trait's gradient would stay 0
         return centre, np.hstack(of_bin), np.hstack(of_arm), start
 
-    def laws(self, coefficients: Floats, near: Laws | None = None) -> Laws:
+    def laws(self, coefficients: Floats, near: Laws | None = None, x: Floats | None = None) -> Laws:
+        """With the means x, or else those of the grid's points."""
         centre, of_bin, of_arm, _ = self.features
-        levels, means = self.units
+        means = np.tile(self.in_units(self.grid.points if x is None else x), len(TRAIT))
         start = np.zeros(len(means)) if near is None else near.slopes
-        return Laws(*tilt(centre + (of_bin * coefficients) @ of_arm.T, levels, means, start))
+        return Laws(
+            *tilt(centre + (of_bin * coefficients) @ of_arm.T, self.units, means, start), means
+        )
 
     def likelihood(self, laws: Laws) -> tuple[Floats, Floats]:
         """Of each row at each trait and point, times the trait's chance; and each row's scale."""
@@ -195,7 +205,7 @@ class Tallies:
     def _projection(self, laws: Laws) -> tuple[Floats, Floats]:
         """Under each law, the intercept and the slope of each feature's regression on the pull."""
         _, of_bin, of_arm, _ = self.features
-        levels, means = self.units
+        levels, means = self.units, laws.means
         chances, gaps = np.exp(laws.logs.T), levels - means[:, None]
         slopes = (chances * gaps) @ of_bin / ((chances * gaps**2).sum(axis=1)[:, None] + 1e-300)
         return of_arm * (chances @ of_bin - means[:, None] * slopes), of_arm * slopes
@@ -207,7 +217,7 @@ class Tallies:
         return np.asarray(
             (posterior @ of_arm) * (self.tally @ of_bin)
             - self.tally.sum(axis=1, keepdims=True) * (posterior @ intercepts)
-            - (self.tally @ self.units[0])[:, None] * (posterior @ slopes)
+            - (self.tally @ self.units)[:, None] * (posterior @ slopes)
         )
 
     def gradient(self, laws: Laws, expected: Floats) -> Floats:
@@ -216,5 +226,12 @@ class Tallies:
         intercepts, slopes = self._projection(laws)
         plain = ((expected @ of_arm) * of_bin).sum(axis=0)
         return np.asarray(
-            plain - expected.sum(axis=0) @ intercepts - self.units[0] @ expected @ slopes
+            plain - expected.sum(axis=0) @ intercepts - self.units @ expected @ slopes
         )
+
+    def mean_scores(self, laws: Laws) -> Floats:
+        """The derivative of each bin's log-chance (rows) in each law's mean, with g held."""
+        gaps = self.units[:, None] - laws.means
+        variance = (np.exp(laws.logs) * gaps**2).sum(axis=0) * np.ptp(self.levels)
+        free = (laws.means > 1e-9) & (laws.means < 1 - 1e-9)
+        return np.asarray(gaps * (free / (variance + 1e-300)))
