@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SCALES', 'PLAUSIBLE', 'LEAST_SCALE', 'FINE_ODDS', 'ROUGH', 'LUMP_SCORE', 'NEARBY', 'NEIGHBOURS', 'BLURRED', 'EDGE',
            'TIE_BAR', 'BAND_BAR', 'TIED', 'MISFIT', 'PLAY', 'POSSIBLE', 'LIKELY', 'SURE', 'LOUD', 'SKEW_DEPTH',
-           'LAW_FREEDOM', 'STRETCH', 'LADDER_SKEW', 'UNRESOLVED', 'LOOK_AHEAD', 'FAVOURED']
+           'LAW_FREEDOM', 'STRETCH', 'PLACED', 'LADDER_SKEW', 'UNRESOLVED', 'LOOK_AHEAD', 'FAVOURED']
 
 # %% ../../nbs/model/02_calibration.ipynb #13f666f7
 SCALES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0)
@@ -66,6 +66,9 @@ LAW_FREEDOM = 2.0
 
 
 STRETCH = 0.4
+
+
+PLACED = 20
 
 
 LADDER_SKEW = 0.5

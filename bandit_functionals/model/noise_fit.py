@@ -12,8 +12,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.special import softmax
 
 from ..core.checks import Bools, Floats, Ints
+from . import calibration
 from .grid import CELLS, group
 from .smooth import Mixture
 from .tallies import TRAIT, Laws, Tallies
@@ -58,6 +60,20 @@ def _along_grid(laws: Laws) -> Floats:
     return slopes.reshape(laws.logs.shape)
 
 
+def _replicated(tallies: Tallies, laws: Laws, posterior: Floats) -> Tallies:
+    """If the rows are few, each as several: simulated if its pulls place it well, or else copied."""
+    times, rho, pulls = 500 // len(tallies.count), tallies.outline.rho, tallies.tally.sum(axis=1)
+    placed = pulls * rho / (1 - rho) >= calibration.PLACED
+    if times < 2 or not placed.any():
+        return tallies
+    levels = (np.arange(times) + 0.5) / times
+    points = np.array([row[:-1].searchsorted(levels) for row in posterior.cumsum(axis=1)])
+    chances = softmax(laws.logs.T[points], axis=2)
+    drawn = np.random.default_rng(0).multinomial(np.rint(pulls).astype(int)[:, None], chances)
+    tally = np.where(placed[:, None, None], drawn, tallies.tally[:, None])
+    return replace(tallies, tally=np.concatenate(tally), count=tallies.count.repeat(times) / times)
+
+
 def fit_laws(every: Tallies, some: Tallies) -> Fitted:
     """The coefficients are those of the laws, then of the masses, then of the warp."""
     from scipy.optimize import minimize
@@ -89,20 +105,20 @@ def fit_laws(every: Tallies, some: Tallies) -> Fitted:
         of_warp = by_point((pulls * tallies.mean_scores(laws)).sum(axis=0)) @ warp.slopes
         return -objective, theta - np.r_[tallies.gradient(laws, pulls), of_mass, of_warp]
 
-    def root(theta: Floats, sliding: bool = False) -> Floats:
+    def root(theta: Floats, rows: Tallies, sliding: bool = False) -> Floats:
         """If `sliding`, the last coefficients move the population and leave the laws."""
-        _, joint, fitted, mass, warp = expect(theta, some)
+        _, joint, fitted, mass, warp = expect(theta, rows)
         posterior = joint / fitted[:, None]
         of_pull, moves = (
-            (_along_grid(laws), warp.steps) if sliding else (some.mean_scores(laws), warp.slopes)
+            (_along_grid(laws), warp.steps) if sliding else (rows.mean_scores(laws), warp.slopes)
         )
         of_mass = by_point(posterior) @ (design - mass @ design)
-        of_warp = by_point(posterior * (some.tally @ of_pull)) @ moves
-        return _root(np.hstack([some.scores(laws, posterior), of_mass, of_warp]), some.count)
+        of_warp = by_point(posterior * (rows.tally @ of_pull)) @ moves
+        return _root(np.hstack([rows.scores(laws, posterior), of_mass, of_warp]), rows.count)
 
     def improve(theta: Floats, tallies: Tallies, steps: int) -> tuple[Floats, bool]:
         """The coefficients after at most these steps, and whether they have settled."""
-        scale = root(theta)
+        scale = root(theta, some)
 
         def whitened(step: Floats) -> tuple[float, Floats]:
             value, gradient = loss(theta + scale @ step, tallies)
@@ -119,9 +135,10 @@ def fit_laws(every: Tallies, some: Tallies) -> Fitted:
             break
     if some is not every:
         best, _ = improve(best, every, 15)
-    scale, warp = root(best, sliding=True), Warp(grid, best[-WAVES:])
+    _, joint, fitted, mass, warp = expect(best, some)
+    scale = root(best, _replicated(some, laws, joint / fitted[:, None]), sliding=True)
     laws = replace(every, position=warp.position).laws(best[:size], laws)
-    return Fitted(warp.position, laws, scale[:size], warp.carried(masses.mass(best[size:-WAVES])))
+    return Fitted(warp.position, laws, scale[:size], warp.carried(mass))
 
 # %% ../../nbs/model/07_noise_fit.ipynb #23ef0dd8
 MOST_TALLIED_ROWS = 300
