@@ -25,10 +25,15 @@ WHOLE_ROUNDS = 2**20
 STANDARD = {0.95: (0.97, 0.93, 0.92), 0.99: (1.0, 0.975, 0.975)}
 
 
-def repeat(trial: Callable[[int], T], case: str, runs: int, jobs: int = JOBS) -> list[T]:
-    """Call `trial(seed)` on `runs` seeds that the name of the case fixes, so nobody picks them."""
+def repeat(
+    trial: Callable[[int], T], case: str, runs: int, jobs: int = JOBS, done: int = 0
+) -> list[T]:
+    """Call `trial(seed)` on `runs` seeds that the name of the case fixes, so nobody picks them.
+
+    The first `done` of them are skipped.
+    """
     first = zlib.crc32(case.encode()) << 20
-    results: list[T] = Parallel(jobs)(delayed(trial)(first + i) for i in range(runs))
+    results: list[T] = Parallel(jobs)(delayed(trial)(first + i) for i in range(done, runs))
     return results
 
 
@@ -79,8 +84,10 @@ def coverage(
         result = trial(seed)
         return result.value, result.low, result.high, getattr(result, "pulls", np.nan)
 
+    found: list[tuple[float, ...]] = []
     for runs, needed in zip((100, 400, 2000), STANDARD[confidence], strict=True):
-        found = repeat(brief, f"{case}/{max(runs, 400)}", runs, jobs)
+        found = found if runs == 400 else []
+        found += repeat(brief, f"{case}/{max(runs, 400)}", runs, jobs, len(found))
         value, low, high, pulls = np.transpose(found)
         covered = float(np.mean((low <= truth) & (truth <= high)))
         if covered >= needed or (runs == 400 and covered < needed - 0.06):

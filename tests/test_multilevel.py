@@ -227,10 +227,10 @@ def test_resume_to_another_question_covers():
 
 
 def test_eps_alone_stops_when_it_cannot_be_met():
-    # About one run in ten happens to see one side of the gap as the heavier, and converges there.
+    # A run may happen to see one side of the gap as the heavier, and converge there.
     gaps = runs_of(Case("gap", bf.Median(), {"eps": 0.05}), 7)
     stopped = [gap for gap in gaps if not gap.converged]
-    assert len(gaps) - len(stopped) <= most_misses(7, 0.1)
+    assert len(gaps) - len(stopped) <= most_misses(7)
     assert all("no longer narrow" in gap.notes[-1] for gap in stopped)
     assert np.median([gap.pulls for gap in gaps]) < 1e7
     tiny = bf.estimate(NORMAL, bf.Median(), eps=1e-9, rng=0)

@@ -47,7 +47,7 @@ def test_text_and_axes_use_the_columns_names():
     assert repr(result).startswith("share of prompts below 0.8 in mean score: ")
     assert "over 40 prompts" in repr(result)
     ax = result.plot(Figure().add_subplot())
-    assert ax.get_xlabel() == "mean score of each prompt_id"
+    assert ax.get_xlabel() == "mean score of each prompt"
     assert ax.get_title().startswith(result.description)
 
 

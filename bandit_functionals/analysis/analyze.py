@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+from ..core.words import were
 
 # %% ../../nbs/analysis/09_analyze.ipynb #59488719
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -374,7 +375,7 @@ def _inference(source: Any, target: Target | None, assume: Assumptions) -> Infer
         note = f"An infinite standard error carries no weight; {blank.sum():,} were left out."
         table = replace(table[~blank], notes=(*table.notes, note))
     if table.weight is not None and not table.weight.all():
-        note = f"{np.sum(table.weight == 0):,} arms have a weight of 0, and were left out."
+        note = f"{were(int(np.sum(table.weight == 0)), 'arm')} left out for a weight of 0."
         table = replace(table[table.weight > 0], notes=(*table.notes, note))
     table = without_raters(replace(table, bounds=assume.bounds or table.bounds))
     table = with_sigma(table, assume.sigma)

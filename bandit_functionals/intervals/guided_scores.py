@@ -97,8 +97,8 @@ class GuidedScorer(Scorer):
                 self._matrices[top][slots] += posterior
         return self._matrices[top]
 
-    def _forecasts(self, shapes: Shapes, width: Floats, top: int) -> tuple[Floats, Floats]:
-        expected = self.model.average(shapes.smoothed, width)
+    def _forecasts(self, shapes: Shapes, width: Floats) -> tuple[Floats, Floats]:
+        top, expected = len(self.rungs) - 1, self.model.average(shapes.smoothed, width)
         return self._matrix(top) @ expected, self.totals[:top].sum(axis=0) @ expected
 
     def mean_forecasts(self, shapes: Shapes, lowest: int) -> Floats:

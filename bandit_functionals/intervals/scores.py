@@ -176,26 +176,26 @@ class Scorer:
             rare *= SAMPLE / 3 / self.n_arms / len(self.depths)
             yield SAMPLE / 2 * float(more[level]) / pulls, rare.astype(np.float32)
 
-    def resolution(self, x: Floats, top: int = -1) -> Floats:
-        """The width over which the payoff of a rung is blurred near x."""
-        return 2**0.5 * self.model.resolution(x, self.depths[top])
+    def resolution(self, x: Floats) -> Floats:
+        """The width over which the payoff is blurred near x."""
+        return 2**0.5 * self.model.resolution(x, self.depths[-1])
 
     def lumpiness(self, x: float) -> float:
         """From 0, if the neighbourhood of x looks smooth, to 1 if it may well be lumps."""
         return lumpiness(self.model, x, float(self.resolution(np.array(x))))
 
-    def _tables(self, shapes: Shapes, width: Floats, top: int) -> Floats:
-        """The forecasts on the rungs below `top`, and zeros above: rungs x nodes x payoffs."""
+    def _tables(self, shapes: Shapes, width: Floats) -> Floats:
+        """The forecasts on the rungs below the top: rungs x nodes x payoffs."""
         expected = self.model.average(shapes.smoothed, width)
         direct = shapes.smoothed(self.nodes, width, width**2)
         tables = np.zeros((len(self.forecasters), *direct.shape))
-        for table, (cells, own) in zip(tables[:top], self.forecasters, strict=False):
+        for table, (cells, own) in zip(tables, self.forecasters, strict=True):
             table[:] = cells @ expected + own * direct
         return tables
 
-    def _forecasts(self, shapes: Shapes, width: Floats, top: int) -> tuple[Floats, Floats]:
-        """The part of the scores that comes from below `top`: for the sample, and on average."""
-        tables = self._tables(shapes, width, top)
+    def _forecasts(self, shapes: Shapes, width: Floats) -> tuple[Floats, Floats]:
+        """The part of the scores that comes from below the top: for the sample, and on average."""
+        tables = self._tables(shapes, width)
         forecasts = tables.reshape(-1, tables.shape[2])
         return self.matrix @ forecasts, self.totals @ forecasts
 
@@ -204,17 +204,15 @@ class Scorer:
         heft = self.model.weight(shapes.knots)[:, None]
         return np.tile((np.abs(shapes.jumps) * heft).sum(axis=0) / self.n_arms, (2, 1))
 
-    def score(self, shapes: Shapes, top: int = -1, widen: float = 1.0) -> Scored:
-        """Scores with the ladder cut at the rung `top`, and a resolution `widen` times coarser."""
-        top %= len(self.rungs)
-        rung = self.rungs[top]
-        whole = widen * self.resolution(shapes.knots, top)
+    def score(self, shapes: Shapes, widen: float = 1.0) -> Scored:
+        """Scores at a resolution that is `widen` times coarser than the ladder's own."""
+        rung, whole = self.rungs[-1], widen * self.resolution(shapes.knots)
         width = whole * np.sqrt(1 - 0.5 / widen**2)
-        sample, mean = self._forecasts(shapes, whole, top)
+        sample, mean = self._forecasts(shapes, whole)
         for block in blocks(len(rung["arms"]), 2**15 // max(len(shapes.knots), 1) + 1):
             blur = width**2 + np.square(rung["sd"][block, None]) / rung["pulls"]
             final = (
-                shapes.smoothed(rung["mean"][block], width, blur) / self.reached[top][block, None]
+                shapes.smoothed(rung["mean"][block], width, blur) / self.reached[-1][block, None]
             )
             rows = self.slot[rung["arms"][block]]
             sample[rows[rows >= 0]] += final[rows >= 0]
@@ -223,7 +221,7 @@ class Scorer:
 
     def mean_forecasts(self, shapes: Shapes, lowest: int) -> Floats:
         """For each rung from `lowest` up, the mean score if its forecast is taken as final."""
-        tables = self._tables(shapes, self.resolution(shapes.knots), -1 % len(self.rungs))
+        tables = self._tables(shapes, self.resolution(shapes.knots))
         totals = self.totals.reshape(len(tables), 1, len(self.nodes))
         found = []
         for level in range(lowest, len(tables)):

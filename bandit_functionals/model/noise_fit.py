@@ -61,7 +61,7 @@ def _along_grid(laws: Laws) -> Floats:
 
 
 def _replicated(tallies: Tallies, laws: Laws, posterior: Floats) -> Tallies:
-    """If the rows are few, each as several: simulated if its pulls place it well, or else copied."""
+    """If the rows are few, each as several: simulated if its pulls place it well, else copied."""
     times, rho, pulls = 500 // len(tallies.count), tallies.outline.rho, tallies.tally.sum(axis=1)
     placed = pulls * rho / (1 - rho) >= calibration.PLACED
     if times < 2 or not placed.any():

@@ -17,6 +17,7 @@ from ..core.policies import Estimator, Request, State
 from ..core.results import Finding
 from ..core.summaries import Ledger, Summary
 from ..core.tasks import ARM_CAP, PULL_CAP, Task
+from ..core.words import were
 from ..intervals.importance import Importance, weighted_interval
 from ..intervals.samples import mean_interval
 
@@ -95,7 +96,7 @@ class Average(Estimator):
             )
             found = replace(found, low=min(found.low, low.low), high=max(found.high, high.high))
             notes.append(
-                f"{blank:,} arms were given up unseen; the interval allows them any value "
+                f"{were(blank, 'arm')} given up unseen; the interval allows for any value "
                 + ("within the bounds" if known else "in the range of the other arms")
             )
         if math.isfinite(found.high - found.low) and self._stalled(ledger, first, found):

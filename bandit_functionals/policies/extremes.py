@@ -21,6 +21,7 @@ from ..core.policies import Estimator, Request, State
 from ..core.results import Finding, Guarantee
 from ..core.summaries import Ledger, Summary
 from ..core.tasks import Task
+from ..core.words import were
 from .sizes import noise_scale
 from .stages import FEW_ROUNDS, Stages
 from bandit_functionals.policies.standings import (
@@ -145,7 +146,7 @@ class Halving(Estimator):
             notes.append("no arm's repeats differed; the source may be cached or deterministic")
         if ledger.lost.size:
             notes.append(
-                f"{len(ledger.lost):,} arms were given up; the interval takes that to be "
+                f"{were(len(ledger.lost), 'arm')} given up; the interval takes that to be "
                 "unrelated to their means"
             )
         return tuple(notes)

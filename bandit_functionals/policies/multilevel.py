@@ -28,7 +28,6 @@ from bandit_functionals.intervals.ladder import (
     Singles,
     depths_of,
     empty_rung,
-    quarter_rung,
     with_arrivals,
 )
 from ..intervals.runs import RunInference
@@ -232,7 +231,8 @@ class Multilevel(Estimator):
         scorer = self.scorer(rungs, state["luck"], model, ledger.weight)
         bounds = self.task.assume.pull_range(ledger)
         shape, confidence = self.task.assume.shape, self.task.confidence
-        reader = Reader(scorer, confidence, scorer.lost_share(ledger), bounds, shape == "smooth")
+        terms = scorer.lost_share(ledger), bounds, shape == "smooth", self.task.eps is not None
+        reader = Reader(scorer, confidence, *terms)
         read = [reader.read(functional) for functional in self.task.functionals]
         findings = [replace(found, shape=shape or "default") for found, _ in read]
         pairs = zip(findings, self.task.tolerances, strict=True)
@@ -338,7 +338,7 @@ class Multilevel(Estimator):
         sweep: Sweep = state.pop("sweep")
         state["rungs"] = rungs = list(state["rungs"])
         level, depths = sweep["level"], depths_of(rungs)
-        keep_sd = "single" in state or level >= quarter_rung(depths)
+        keep_sd = "single" in state or level == len(rungs) - 1
         rungs[level] = rung = with_arrivals(rungs[level], sweep["asked"], ledger, keep_sd)
         if depths[level] and not ledger.count[sweep["asked"]].all():
             rung["mean"][ledger.count[rung["arms"]] == 0] = state["outline"]["centre"]

@@ -19,6 +19,7 @@ from ..core.policies import Estimator, Request, State
 from ..core.results import Finding
 from ..core.summaries import Ledger, Summary
 from ..core.tasks import PULL_CAP, Task
+from ..core.words import were
 from ..intervals.importance import Importance
 from ..intervals.runs import RunInference
 from ..model.noise import Noise, shows_noise
@@ -160,7 +161,7 @@ class PoolSampler(Estimator):
             + (
                 "any of them could be the best" if extreme else "the others are a random sample"
             ): unseen,
-            f"{blank:,} items were given up unseen; the interval allows them any value": blank,
+            f"{were(blank, 'item')} given up unseen; the interval allows for any value": blank,
             "no item has two pulls; repeats are needed to tell the items from the noise": (
                 unbounded and not repeats
             ),

@@ -19,6 +19,7 @@ from ..core.policies import Estimator, Request, State
 from ..core.results import Finding, Guarantee
 from ..core.summaries import Ledger, Summary
 from ..core.tasks import ARM_CAP, PULL_CAP, Task
+from ..core.words import were
 from .pool_rounds import ENDLESS, stalled
 
 # %% ../../nbs/policies/50_proved.ipynb #3ce1e515
@@ -113,7 +114,7 @@ class Proved(Estimator):
         notes = {
             "the interval has stopped narrowing; ties at a threshold, a gap at a quantile, "
             "or arms given up do that": state["stalled"],
-            f"{len(ledger.lost):,} arms were given up; the interval allows them any value": len(
+            f"{were(len(ledger.lost), 'arm')} given up; the interval allows for any value": len(
                 ledger.lost
             ),
         }

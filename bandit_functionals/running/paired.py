@@ -142,6 +142,8 @@ class Paired(Pool):
         assert a.items is not None and b.items is not None
         self.pools = Pool(a.items, a.pull), Pool(_in_order(a.items, b.items), b.pull)
         self.names = str(names[0]), str(names[1])
+        unused = any("features" in source_of(each) for each in (a, b))
+        self.notes = ("The pools' features are not used for a change.",) * unused
         super().__init__(np.arange(len(a.items)), _Pull(self.pools, "difference"))
 
     def posed(self, question: Question) -> tuple[Question, Bandit]:
@@ -184,6 +186,7 @@ class _PairedQuestion(Question):
         ledger, items = run.seen(), self.source.pools[0].items
 
         def named(found: Estimate) -> Estimate:
+            found = replace(found, notes=(*found.notes, *self.source.notes))
             if not isinstance(policy, PairedSampler):
                 return replace(found, pulls=2 * found.pulls, arms=items)
             tables = paired_tables(ledger, self.assume)

@@ -11,12 +11,20 @@ import bandit_functionals as bf
 from bandit_functionals.model import calibration
 from benchmarks import noise_problems, table_problems
 from benchmarks.harness import across, repeat
+from benchmarks.problems import Case
 from benchmarks.random_problems import Problem
 from benchmarks.suites.pools import math_cases
 from benchmarks.suites.pools_hard import hard_cases
 
 RUNS = 40
-# The constants changed, and the case: a pool, a table, everyday data, or a random problem.
+LADDERS = {
+    "a point": Case("point", bf.CVaR(0.9), {"budget": 3e4}),
+    "a lump": Case("atom", bf.Quantile(0.6), {"budget": 1e5}),
+    "five levels": Case("five levels", bf.ShareBelow(2.0), {"budget": 2e3}),
+    "tied pairs": Case("tied pairs", bf.Quantile(0.507), {"budget": 2e5}),
+    "a gap, with eps": Case("gap", bf.Median(), {"eps": 0.1}),
+}
+# The constants changed, and the case: a pool, table, ladder, everyday data or random problem.
 CHANGES: list[tuple[dict[str, Any], str]] = [
     ({"SCALES": (0.125, 0.25, 0.5)}, "table: 50% lump"),
     ({"PLAUSIBLE": 0, "LEAST_SCALE": 0}, "table: 50% lump"),
@@ -34,6 +42,14 @@ CHANGES: list[tuple[dict[str, Any], str]] = [
     ({"LOUD": np.inf}, "pool: 300 items, the best five loud"),
     ({"SKEW_DEPTH": 0}, "random: tuning/19"),
     ({"LAW_FREEDOM": 0.2}, "random: tuning/31"),
+    ({"STRETCH": 1e-6}, "random: search 3/262"),
+    ({"PLACED": np.inf}, "pool: 30 skewed items"),
+    ({"WIDE": 0}, "ladder: a point"),
+    ({"LUMP": (0, 0)}, "ladder: a lump"),
+    ({"UNSEEN": (0, 0)}, "ladder: five levels"),
+    ({"LUMPY": (0, 0)}, "ladder: tied pairs"),
+    ({"LOOKS": 1}, "ladder: a gap, with eps"),
+    ({"UNRESOLVED": np.inf}, "random: search 3/398"),
     ({"LADDER_SKEW": np.inf}, "everyday: time-outs, a bandit"),
     ({"LOOK_AHEAD": 1.8}, "pool: llama-3.1"),
     ({"FAVOURED": np.inf}, "pool: llama-3.1"),
@@ -48,6 +64,8 @@ def trial_of(case: str) -> Callable[[int], bf.Finding]:
     if kind == "table":
         table = next(each for each in table_problems.LUMPS if each.name == name)
         return lambda seed: bf.Finding(*table_problems.errors(table, seed)[0, :3])
+    if kind == "ladder":
+        return lambda seed: noise_problems.less(LADDERS[name](seed), LADDERS[name].truth)
     if kind == "random":
         problem = Problem(name)
         return lambda seed: noise_problems.less(problem(seed), problem.truth)

@@ -10,7 +10,7 @@ from benchmarks.harness import across, repeat
 from benchmarks.random_problems import CENSUS, Problem
 from benchmarks.suites.items_real import scores
 
-SEED, PROBLEMS = 1, 100
+SEED, PROBLEMS = 2, 100
 ARMS = 2000  # that a first look pools over its runs; a problem under 93% gets five times as many
 
 
