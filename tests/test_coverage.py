@@ -74,6 +74,9 @@ def test_ties_under_noise_that_follows_the_mean():
         ("search 2/277", 6, 0.45),  # close ties, and arms that differ in their noise
         ("search 3/168", 20, 0.04),  # a third of the arms never count anything
         ("search 3/388", 60, 0.45),  # a few arms, half of them tied at the threshold
+        ("search 4/386", 10, 0.2),  # ratings piled on the top mark, which is the threshold
+        ("search 3/262", 12, 0.08),  # piles whose place rests on their count of spikes
+        ("search 3/398", 40, 0.4),  # a ladder that blurs the whole population, for a trimmed mean
         ("search 1/81", 4, 0.15),  # rare spikes in a pool
         ("search 1/131", 10, 1.2),  # a ladder whose top rung is skewed
     ]:

@@ -112,9 +112,17 @@ class Model:
         weights = ((z[:, None, None] - others) / (nodes[four, None] - others)).prod(axis=2)
         cubic = (values[:, order[four]] * weights).sum(axis=2)
         below, above = values[:, order[left]], values[:, order[left + 1]]
-        chord = below + (above - below) * (z - nodes[left]) / np.diff(nodes)[left]
-        # Beside a bound or far out in a tail, a log-likelihood is nothing like a cubic.
-        return np.where(values[:, order[four]].min(axis=2) > -50, cubic, chord)
+        steps, past, short = np.diff(nodes), z - nodes[left], nodes[left + 1] - z
+        chord = below + (above - below) * past / steps[left]
+        # Beside a bound, a log-likelihood plunges and a cubic overshoots. A concave curve lies
+        # between its chord and the lines that carry on the chords on either side.
+        before, after = np.maximum(left - 1, 0), np.minimum(left + 1, len(steps) - 1)
+        rising = below + (below - values[:, order[before]]) * past / steps[before]
+        falling = above + (above - values[:, order[after + 1]]) * short / steps[after]
+        roof = np.minimum(
+            np.where(before < left, rising, np.inf), np.where(after > left, falling, np.inf)
+        )
+        return np.asarray(np.clip(cubic, np.minimum(chord, roof), np.maximum(chord, roof)))
 
     @cached_property
     def _tallied_logs(self) -> Floats:
