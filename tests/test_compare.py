@@ -8,7 +8,7 @@ from scipy import stats
 
 import bandit_functionals as bf
 from benchmarks.harness import most_misses, repeat
-from benchmarks.paired_problems import Systems
+from benchmarks.paired_problems import PairedProblem, Systems
 from benchmarks.random_problems import Clusters
 
 RATES = np.random.default_rng(0).beta(0.5, 0.5, 4000)
@@ -227,3 +227,14 @@ def test_bad_input_is_refused(call, message):
 def test_a_range_within_the_unchanged_arms_still_has_width():
     found = bf.compare(*SAME.tables(0), "items").estimate(bf.TrimmedMean(0.45))
     assert found.low < found.value == 0 < found.high < 0.25
+
+
+def test_a_shift_of_rates_that_pile_up_at_the_bounds():
+    """All but the piles move alike, so the tail's mean is barely above the tie."""
+    asked, systems = PairedProblem("pairs 2/122").parts
+    functional, runs = asked["functional"], 8
+    found = repeat(lambda seed: systems.answer("change", functional, seed), "piles", runs, jobs=1)
+    lows = np.array([each.low for each in found]) - systems.truth("change", functional)
+    # A limit that misses a quarter of the time lies within a standard deviation of the truth.
+    assert lows.mean() + 1.64 * lows.std(ddof=1) < 0
+    assert np.median([each.high - each.low for each in found]) < 0.1

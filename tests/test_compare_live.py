@@ -129,3 +129,9 @@ def test_measurements_and_limits():
 def test_bad_input_is_refused(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_features_that_go_unused_are_noted():
+    known = bf.Pool(NAMES, pool(BEFORE).pull, features=BEFORE)
+    result = bf.estimate(bf.Paired(known, pool(AFTER)), bf.Mean(), budget=400, rng=0)
+    assert "features are not used" in result.notes[-1]

@@ -256,3 +256,11 @@ def test_quiet_items_are_trusted_among_loud_ones():
         rmse(np.subtract(values, level.of(means)))[0]
         < rmse(np.subtract(uniform, level.of(means)))[0]
     )
+
+
+def test_a_few_items_with_skewed_noise_are_not_overspent_on():
+    means, tail = drawn(stats.lognorm(1), 30), bf.CVaR(0.8)
+    pool = noisy(means, noise="lognormal")
+    runs = repeat(lambda seed: bf.estimate(pool, tail, eps=0.2, rng=seed), "few, skewed", 7, 1)
+    # The six best items at 30 pulls each would do, were the noise known to be normal.
+    assert all(run.converged for run in runs) and np.median([run.pulls for run in runs]) < 4000

@@ -204,10 +204,14 @@ class Reader:
         x = guess + scale * np.sinh(np.linspace(ends[0], ends[1], 17))
         lumpy = self._lumpiness([guess])
         cdf = self.cdf(x, level, lumpy)
-        brackets = np.unique(np.clip(_brackets(cdf, level), 0, len(x) - 2))
-        extra = np.linspace(x[brackets], x[brackets + 1], 6)[1:-1].ravel()
-        x, order = np.unique(np.append(x, extra), return_index=True)
-        cdf = Band(*np.hstack([cdf, self.cdf(extra, level, lumpy)])[:, order])
+        for longest in 0, resolution, resolution:  # a longer step could hide an edge
+            bands = [cdf, cdf.times(calibration.LOOKS)][: 1 + self.watched]
+            at = np.unique(np.clip([_brackets(each, level) for each in bands], 0, len(x) - 2))
+            if not len(at := at[x[at + 1] - x[at] >= longest]):
+                break
+            extra = np.linspace(x[at], x[at + 1], 6)[1:-1].ravel()
+            x, order = np.unique(np.append(x, extra), return_index=True)
+            cdf = Band(*np.hstack([cdf, self.cdf(extra, level, lumpy)])[:, order])
 
         root = _brackets(cdf, level)[1]
         value = float(np.clip(_crossing(x, cdf.value - level, root), *model.edges[[0, -1]]))
