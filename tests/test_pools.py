@@ -264,3 +264,12 @@ def test_a_few_items_with_skewed_noise_are_not_overspent_on():
     runs = repeat(lambda seed: bf.estimate(pool, tail, eps=0.2, rng=seed), "few, skewed", 7, 1)
     # The six best items at 30 pulls each would do, were the noise known to be normal.
     assert all(run.converged for run in runs) and np.median([run.pulls for run in runs]) < 4000
+
+
+def test_noise_that_grows_with_the_mean_does_not_shrink_the_tail():
+    means, tail = drawn(stats.norm(), 500), bf.CVaR(0.9)
+    pool = noisy(means, sd=np.exp(1.2 * means))
+    values = repeat(lambda s: bf.estimate(pool, tail, budget=5000, rng=s).value, "grows", 8, 1)
+    # The bias is within one run's own scatter, give or take three standard errors.
+    bias, sd = np.mean(values) - tail.of(means), np.std(values, ddof=1)
+    assert sd < 0.3 and abs(bias) < sd * (1 + 3 / len(values) ** 0.5)

@@ -73,7 +73,8 @@ def _for_measurements(table: Table) -> tuple[list[list[Model]], Fit]:
     if coarse or not (tallied and sure):
         flexible = variances.flexible(seen)
         variance = flexible.moderated(seen)[0] ** 2 * seen.count
-        loud = (variance > calibration.LOUD * np.median(variance)) & (variances.nu < 12)
+        steps = np.median(variance) * calibration.LOUD ** np.arange(1, 4)
+        loud = steps.searchsorted(variance) * (variances.nu < 12)
         found = [_strata(table, loud, partial(Model.of_averages, variances=flexible))]
     if tallied:
         found.insert(int(not first), [tallied])
