@@ -27,7 +27,7 @@ from ..core.tables import Table
 from .counts import Counts
 from .inference import Inference
 from .mean import plain_mean
-from .moments import by_moments, noise_variances
+from .moments import higher_terms, noise_variances, spread_by_moments
 from .paired_mean import paired_mean
 from .profile import Profile
 from .runs import RunInference
@@ -125,9 +125,14 @@ class Changes(RunInference):
         if isinstance(functional, Spread) and not self._biased:
             a, b = noise_variances(self.a.table), noise_variances(self.b.table)
             if a is not None and b is not None:
-                table = replace(self.table, se=np.sqrt(a + b))
-                return by_moments(table, functional, self.size > len(table), confidence)
+                terms = a + b, self._higher_terms, self.size > len(self.table), confidence
+                return replace(spread_by_moments(self.table, *terms), shape="any")
         return None
+
+    def _higher_terms(self, unit: float) -> Floats:
+        """Those of the differences, from those of two independent sides."""
+        a, b = higher_terms(self.a.table, unit), higher_terms(self.b.table, unit)
+        return np.array([a[0] + b[0], b[1] - a[1], a[2] + b[2] + 6 * a[0] * b[0]])
 
     def doubts(self, share: ShareAbove | ShareBelow, shape: Shape) -> Floats:
         """Each arm's chance that its change does not belong to this share, at worst."""
