@@ -77,6 +77,8 @@ def test_ties_under_noise_that_follows_the_mean():
         ("search 4/386", 10, 0.2),  # ratings piled on the top mark, which is the threshold
         ("search 3/262", 12, 0.08),  # piles whose place rests on their count of spikes
         ("search 3/398", 40, 0.4),  # a ladder that blurs the whole population, for a trimmed mean
+        ("search 6/502", 8, 0.3),  # a pile of cheap arms, whose costs lie low in their bins
+        ("search 6/98", 24, 12),  # one arm far below the rest, under rare spikes
         ("search 1/81", 4, 0.15),  # rare spikes in a pool
         ("search 1/131", 10, 1.2),  # a ladder whose top rung is skewed
     ]:

@@ -25,7 +25,7 @@ from bandit_functionals.core.functionals import (
 from ..core.results import Finding, Shape
 from ..core.tables import Table
 from .counts import Counts, how_counted
-from .extremes import best_arm, outer_limit
+from .extremes import best_first, outer_limit, pooled_limit
 from .families import is_free
 from .limits import Limits
 from .mean import corrected_mean, plain_mean
@@ -180,12 +180,14 @@ class Inference:
             sign, every = functional.sign, self.limits(confidence, shape or "any", n)
             level = 0.5 + sign * (0.5 - 0.5 / every[0].n)
             inner = min(sign * each.quantile(level, -sign) for each in every)
+            order = best_first(self.table, self.stratified[0], sign)
+            if any(model.tallied for strata in self.models for model in strata):
+                inner = min(inner, pooled_limit(self.table, order, sign, confidence))
             outer = (
                 outer_limit(self.table, self.models, sign, confidence) if self.size == n else np.inf
             )
             low, high = sorted([sign * min(inner, outer), sign * outer])
-            best = best_arm(self.table, self.stratified[0], sign)
-            found = Finding(every[0].at_level(level).item(), low, high, best_index=best)
+            found = Finding(every[0].at_level(level).item(), low, high, best_index=int(order[0]))
         else:
             polynomial = is_mean(functional) or isinstance(functional, Tries | Spread)
             every = self.limits(confidence, shape or ("any" if polynomial else None))

@@ -16,7 +16,7 @@ from .averages import Averages, row_means
 from .fit import Model
 from .grid import Axis, Grid
 from .noise_fit import Tallied
-from .tallies import Tallies, bin_edges, count_bins, outline_of
+from .tallies import Tallies, count_bins, outline_of
 from .variances import Variances
 
 # %% ../../nbs/model/10_binned.ipynb #5da7850b
@@ -43,7 +43,7 @@ def _binned(table: Table, variances: Variances, se: Floats) -> tuple[Floats, Flo
         return table.levels, table.tally.astype(float), np.ones(len(table), bool)
     assert table.values is not None
     owner = np.arange(len(table)).repeat(table.count)
-    levels, tally = count_bins(table.values, owner, bin_edges(table.values))
+    levels, tally = count_bins(table.values, owner)
     width = np.interp(table.mean, (levels[1:] + levels[:-1]) / 2, np.diff(levels))
     typical = variances.typical(table.mean)
     variance = np.maximum(se**2 * table.count, np.maximum(typical, typical.mean()))

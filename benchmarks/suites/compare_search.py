@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.harness import across, coverage, most_misses, repeat
 from benchmarks.paired_problems import PairedProblem
 
-SEED, PROBLEMS = 4, 200
+SEED, PROBLEMS = 5, 200
 FIRST_RUNS, MORE_RUNS = 3, 17
 
 
