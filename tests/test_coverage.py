@@ -8,9 +8,11 @@ from scripted import assert_cover_together
 
 import bandit_functionals as bf
 from benchmarks import noise_problems, table_problems
+from benchmarks.feature_problems import FeatureProblem
 from benchmarks.harness import RESULTS, most_misses, repeat
 from benchmarks.pool_problems import coins, counts, drawn, loud_top, noisy
-from benchmarks.random_problems import Problem
+from benchmarks.random_problems import MomentProblem, Problem
+from benchmarks.suites.pools_hard import hard_cases
 
 # A median half-width of 20 runs varies by about a tenth.
 LEEWAY = 1.4
@@ -91,6 +93,24 @@ def test_ties_under_noise_that_follows_the_mean():
 
     errors["loud in both tails"] = limits(loud, "loud in both tails", 26, 0.5)
     assert_cover_together(errors, widest)
+
+
+def test_spreads_under_fitted_laws_and_ties_behind_features():
+    errors, widest = {}, {}
+    for problem, runs, widest[problem] in [
+        (MomentProblem("MomentProblem 7/48"), 80, 6),  # two pulls an item, most of them 0
+        (MomentProblem("MomentProblem 7/29"), 50, 0.27),  # identical items, with spikes
+        (FeatureProblem("features 2/74"), 25, 0.06),  # guesses that are close, and not tied
+    ]:
+        errors[problem] = limits(problem, f"test {problem.name}", runs, problem.truth)
+    assert_cover_together(errors, widest)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_wild_step_does_not_end_the_fit_of_the_laws():
+    case = next(each for each in hard_cases() if each.pool.startswith("300 items"))
+    found = case.trial(2033287180582992)  # the optimiser tries a step of 30,000 on these pulls
+    assert 0 < found.high - found.low < np.ptp(case.means)
 
 
 def test_pools():

@@ -35,7 +35,7 @@ from .raters import for_the_crowd
 from .sampling import Sampling
 from ..model.choice import candidates
 from ..model.fit import Model
-from ..model.noise import shows_noise
+from ..model.noise import shows_noise, two_values
 from ..model.strata import SHALLOW, Strata
 from ..model.weights import by_weight
 
@@ -156,6 +156,10 @@ class Inference:
         return corrected_mean(table, unseen, confidence)
 
     @property
+    def _noise_is_fitted(self) -> bool:
+        return self.table.se is None and not two_values(self.table.summary, self.table.bounds)
+
+    @property
     def _biased(self) -> bool:
         return self.identified and self.counts == "follow the outcomes"
 
@@ -219,6 +223,8 @@ class Inference:
         ):
             modelled = self._modelled(functional, confidence, shape)
             low, high = min(modelled.low, found.value), max(modelled.high, found.value)
+            if self._noise_is_fitted:
+                low = min(low, found.low)
             found = replace(modelled, value=found.value, low=low, high=high)
         elif self.identified and self.counts == "follow the means" and self.table.se is None:
             _, low, high = self.limits(confidence, shape)[-1].interval(functional)

@@ -15,7 +15,7 @@ from scipy.special import ndtr
 from ..core.checks import Floats, Ints
 from ..core.summaries import Summary
 from .lookup import blocks, interpolate, locate, tally
-from .lumps import ripple_terms, side_humps
+from .lumps import narrow_humps, ripple_terms, side_humps
 from .outlines import next_outline
 from .working_model import WorkingModel
 
@@ -151,4 +151,5 @@ def guided_lumpiness(model: GuidedModel, x: float, resolution: float) -> float:
     close = model.guess[np.abs(model.guess - x) < 2 * resolution][:100_000]
     ties = np.unique(close, return_counts=True)[1]
     spacing = 4 * (ties @ (ties - 1)) / max(len(close), 2) ** 2  # in resolutions
-    return float(rough * rippled + (1 - rough) * min(float(spacing), 1))
+    tied = float(rough * rippled + (1 - rough) * min(float(spacing), 1))
+    return max(tied, narrow_humps(model, x, resolution))

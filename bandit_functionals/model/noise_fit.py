@@ -121,7 +121,12 @@ def fit_laws(every: Tallies, some: Tallies) -> Fitted:
         scale = root(theta, some)
 
         def whitened(step: Floats) -> tuple[float, Floats]:
-            value, gradient = loss(theta + scale @ step, tallies)
+            trial = theta + scale @ step
+            # A wild step would overflow. It is charged as if every pull had had a chance of 1e-9.
+            if np.abs(trial).max() > 200:
+                worst = tallies.count @ tallies.tally.sum(axis=1) * np.log(1e9)
+                return worst + trial @ trial / 2, trial @ scale
+            value, gradient = loss(trial, tallies)
             return value, gradient @ scale
 
         options: Any = {"maxiter": steps, "gtol": 0.1, "ftol": 0}
