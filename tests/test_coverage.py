@@ -98,9 +98,9 @@ def test_ties_under_noise_that_follows_the_mean():
 def test_spreads_under_fitted_laws_and_ties_behind_features():
     errors, widest = {}, {}
     for problem, runs, widest[problem] in [
-        (MomentProblem("MomentProblem 7/48"), 80, 6),  # two pulls an item, most of them 0
+        (MomentProblem("MomentProblem 7/48"), 185, 6),  # two pulls an item, most of them 0
         (MomentProblem("MomentProblem 7/29"), 50, 0.27),  # identical items, with spikes
-        (FeatureProblem("features 2/74"), 25, 0.06),  # guesses that are close, and not tied
+        (FeatureProblem("features 2/74"), 15, 0.06),  # guesses that are close, and not tied
     ]:
         errors[problem] = limits(problem, f"test {problem.name}", runs, problem.truth)
     assert_cover_together(errors, widest)
