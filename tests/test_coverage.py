@@ -145,3 +145,11 @@ def test_pools():
 
         errors[name] = limits(trial, name, runs, functional.of(means))
     assert_cover_together(errors, {name: case[-1] for name, case in cases.items()})
+
+
+def test_the_best_of_a_million_coins():
+    """Its few deep items must not stall the fit, and a long run must read all the items."""
+    means = drawn(stats.beta(2, 5), 10**6)
+    pool = bf.Pool(means, lambda x, rng: 1.0 * (rng.random(len(x)) < x))
+    found = bf.estimate(pool, bf.Maximum(), budget=10**7, rng=0)
+    assert np.quantile(means, 0.999) < found.low <= means.max() <= found.high <= 1

@@ -140,7 +140,10 @@ class AnyShape(Family):
         fitted = likelihood @ mass
         for turn in range(60):
             if fitted.min() < (1e-12 if turn else 1e-4) / n:  # some row has been left no place
-                mass = 0.9 * mass + 0.1 * self._cover(likelihood)
+                short = np.maximum(counts / n - fitted / likelihood.max(axis=1), 0)
+                mass = (mass + np.bincount(likelihood.argmax(axis=1), short, size)) / (
+                    1 + short.sum()
+                )
                 fitted = likelihood @ mass
             objective, gain = counts @ np.log(fitted), (counts / fitted) @ likelihood / n
             if (gap := n * np.log(gain.max())) < 0.02:

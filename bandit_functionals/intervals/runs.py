@@ -36,7 +36,7 @@ def _logged_part(ledger: Ledger, whole: Table) -> Table | None:
     """The arms that a long run has logged, if they are many and their single pulls matter."""
     step = log_step(int(whole.count.sum()))
     some = np.flatnonzero(ledger.count) % step == 0
-    if some.sum() < 1000 or not (logged := ledger.logged()):
+    if some.sum() < 1000 or whole.summary.two_valued or not (logged := ledger.logged()):
         return None
     owner = np.unique(logged[0], return_inverse=True)[1]
     part = Table.from_values(logged[1], owner, whole.arms[some])
