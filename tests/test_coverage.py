@@ -153,3 +153,10 @@ def test_the_best_of_a_million_coins():
     pool = bf.Pool(means, lambda x, rng: 1.0 * (rng.random(len(x)) < x))
     found = bf.estimate(pool, bf.Maximum(), budget=10**7, rng=0)
     assert np.quantile(means, 0.999) < found.low <= means.max() <= found.high <= 1
+
+
+def test_a_long_run_does_not_name_an_item_for_a_few_lucky_pulls():
+    means = drawn(stats.beta(1, 6), 200_000)
+    pool = bf.Pool(means, lambda x, rng: x * rng.exponential(size=len(x)))
+    found = bf.estimate(pool, bf.Maximum(), budget=2 * 10**6, rng=0)
+    assert found.best_arm > np.quantile(means, 0.999)

@@ -107,7 +107,9 @@ class PoolSampler(Estimator):
         for functional, eps in zip(task.functionals, task.tolerances, strict=True):
             found = inference.finding(functional, task.confidence, task.assume.shape)
             if isinstance(functional, Extreme):
-                plain = items[np.argmax(functional.sign * ledger.mean[items])]
+                # Failing the model's choice, the best average that is not a few lucky pulls.
+                deep = items[2 * ledger.count[items] >= ledger.count[items].max()]
+                plain = deep[np.argmax(functional.sign * ledger.mean[deep])]
                 whole = found.best_index is not None and len(inference.table) == len(items)
                 found = replace(found, best_index=int(items[found.best_index] if whole else plain))
             notes = self._notes(state, ledger[items], found, unseen, blank, eps)
