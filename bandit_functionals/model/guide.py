@@ -152,4 +152,5 @@ def guided_lumpiness(model: GuidedModel, x: float, resolution: float) -> float:
     ties = np.unique(close, return_counts=True)[1]
     spacing = 4 * (ties @ (ties - 1)) / max(len(close), 2) ** 2  # in resolutions
     tied = float(rough * rippled + (1 - rough) * min(float(spacing), 1))
-    return max(tied, narrow_humps(model, x, resolution))
+    blurred = model.drawn @ normal_cells(model.edges, model.middles, resolution / 2)
+    return max(tied, narrow_humps(replace(model, mass=blurred), x, resolution))

@@ -12,7 +12,7 @@ from benchmarks.feature_problems import FeatureProblem
 from benchmarks.harness import across, repeat
 from benchmarks.suites.search import FIRST_RUNS, judge
 
-SEED, PROBLEMS = 3, 140
+SEED, PROBLEMS = 4, 140
 
 
 def measure(number: int) -> dict[str, Any]:
