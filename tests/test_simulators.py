@@ -323,3 +323,24 @@ def test_sound_means_of_mostly_zero_payoffs_draw_no_warning():
         assert not any(
             "No population" in note for note in bf.analyze(table).estimate(bf.Quantile(0.9)).notes
         )
+
+
+def test_a_few_arms_in_fine_bins_do_not_widen_all_but_exact_batches():
+    def batch(shock, n, rng):  # a put's loss along stratified paths, in a scenario
+        paths = stats.norm.ppf((np.arange(n) + rng.random(n)) / n)
+        loss = -np.maximum(95 - 100 * np.exp(0.028 * shock + 0.096 * paths), 0)
+        return loss.mean(), loss.var(ddof=1)
+
+    def true_loss(shock):
+        d = (np.log(100 / 95) + 0.028 * shock) / 0.096
+        forward = 100 * np.exp(0.028 * shock + 0.096**2 / 2)
+        return forward * stats.norm.sf(d + 0.096) - 95 * stats.norm.sf(d)
+
+    file, question = stressed(2000, np.random.default_rng(1)), bf.CVaR(0.99)
+    pool = bf.Pool(file, bf.batched(batch, least=500), weights=ratio(file))
+
+    def trial(seed):
+        return bf.estimate(pool, question, budget=2_000_000, rng=seed)
+
+    # One batch of each item would already place every item to within about 0.004.
+    assert half_width(trial, question.of(true_loss(file), ratio(file)), "fine bins", 5) < 0.004

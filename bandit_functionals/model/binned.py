@@ -70,7 +70,7 @@ def tallied_model(table: Table, variances: Variances, depth: float) -> Model | N
         seen.count < (most_tallied if table.adaptive and variances.skewed else depth)
     ) & resolved
     used = tally[resolved].any(axis=0)
-    if used.sum() < 3 or shallow.sum() < 3:
+    if used.sum() < 3 or shallow.sum() < 3 or resolved.mean() < 0.5:
         return None
     levels, tally = levels[used], tally[resolved][:, used]
     tally *= np.minimum(1, most_tallied / seen.count[resolved])[:, None]
