@@ -185,3 +185,9 @@ def test_dead_links_are_found(tmp_path):
         "index.html: a.html#no",
         "index.html: x.png",
     ]
+
+
+def test_a_table_without_rows_keeps_its_headings():
+    html = pd.DataFrame(columns=["arms", "coverage"]).to_html()
+    output = {"output_type": "execute_result", "data": {"text/html": html}}
+    assert shown(output, Page(Path("page"))) == "| arms | coverage |\n| --: | --: |"

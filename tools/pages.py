@@ -73,6 +73,8 @@ def grid(section: Tag) -> list[list[str]]:
             for down in range(int(str(cell.get("rowspan", "1")))):
                 for across in range(int(str(cell.get("colspan", "1")))):
                     cells[row + down, column + across] = "" if down else text
+    if not cells:
+        return []
     rows, columns = (max(places) + 1 for places in zip(*cells, strict=True))
     return [[cells.get((row, column), "") for column in range(columns)] for row in range(rows)]
 
@@ -90,7 +92,7 @@ def pipe_table(head: Tag, body: Tag) -> str:
         rows = [row[1:] for row in rows]  # the index only counts the rows
     rules = [
         "---" if re.search(r"[A-Za-z]{2}", re.sub("NaN|inf", "", " ".join(column))) else "--:"
-        for column in zip(*rows[1:], strict=True)
+        for _, *column in zip(*rows, strict=True)
     ]
     return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], rules, *rows[1:]])
 
