@@ -141,3 +141,9 @@ def test_bad_features_are_named_and_no_pull_is_lost(informed, features, message)
     with pytest.raises(bf.PullError, match=message) as caught:
         bf.estimate(bf.Bandit(draw, pull, features=features), Q90, budget=2000, rng=0)
     assert bf.estimate(informed, Q90, budget=2000, resume=caught.value.result).pulls > 1900
+
+
+def test_too_many_features_are_refused_before_they_are_copied():
+    wide = np.broadcast_to(np.float32(0), (100, 10**14))  # no machine could hold a copy
+    with pytest.raises(ValueError, match="principal components"):
+        bf.Pool(np.arange(100), pull, features=wide)

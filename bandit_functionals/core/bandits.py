@@ -156,7 +156,7 @@ MOST_FEATURES = 2048
 def as_features(given: Any, n_arms: int) -> Floats:
     """Features as a matrix with one row an arm. NaN stands for one that is not known."""
     try:
-        features = as_values(given).astype(float)
+        features = as_values(given)
     except (TypeError, ValueError) as error:
         raise TypeError(
             f"features must be numbers, in rows of one length; got {reprlib.repr(given)}. "
@@ -167,15 +167,16 @@ def as_features(given: Any, n_arms: int) -> Floats:
             f"features needs one number or one row for each of {n_arms:,} arms, "
             f"got shape {features.shape}"
         )
-    if (huge := np.abs(features) > LARGEST).any():
-        raise ValueError(
-            f"a feature is {features[huge][0]:g}; each must be within {LARGEST:g}, "
-            "or NaN if it is not known"
-        )
     if features.size > MOST_FEATURES * n_arms:
         raise ValueError(
             f"{features.shape[1]:,} features an arm are more than the {MOST_FEATURES:,} allowed; "
             "keep their leading principal components"
+        )
+    features = features.astype(float)
+    if (huge := np.abs(features) > LARGEST).any():
+        raise ValueError(
+            f"a feature is {features[huge][0]:g}; each must be within {LARGEST:g}, "
+            "or NaN if it is not known"
         )
     return features.reshape(n_arms, -1)
 
