@@ -124,6 +124,8 @@ SIMULATED: dict[str, Trial] = {
     "time-outs, a pool, minimum": live(TIMEOUTS, 2000, bf.Minimum(), items=200),
     "polarised stars, 2,000 x 3, CVaR": table(STARS, 2000, 3, bf.CVaR(0.9)),
     "identical items, 100 x 5, quantile 0.1": table(IDENTICAL, 100, 5, bf.Quantile(0.1), True),
+    "identical items, 100 x 10, CVaR": table(IDENTICAL, 100, 10, bf.CVaR(0.9), True),
+    "identical items, 100 x 10, share": table(IDENTICAL, 100, 10, bf.ShareAbove(100), True),
     "two close ties, 500 x 16, share": table(TIES, 500, 16, bf.ShareBelow(0.8), True),
     "flaky tests, 1,000 x 100, share that ever fail": table(
         FLAKY, 1000, 100, bf.ShareAbove(0), True

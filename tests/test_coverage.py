@@ -95,6 +95,26 @@ def test_ties_under_noise_that_follows_the_mean():
     assert_cover_together(errors, widest)
 
 
+def test_alike_arms_under_skewed_noise():
+    errors, widest = {}, {}
+    for functional, target, uneven, most in [
+        (bf.CVaR(0.9), "items", 0, 0.7),
+        (bf.CVaR(0.9), "population", 0.4, 0.7),
+        (bf.CVaR(0.9, "lower"), "items", 0.4, 0.5),
+        (bf.ShareAbove(0.3), "items", 0.4, 0.4),
+        (bf.ShareBelow(0), "items", 0, 0.5),  # nothing narrower can hold at a tie
+    ]:
+
+        def trial(seed, functional=functional, target=target, uneven=uneven):
+            rng = np.random.default_rng(seed)
+            pulls = rng.lognormal(0, uneven, (100, 1)) * (rng.exponential(size=(100, 10)) - 1)
+            return bf.analyze(bf.Table.from_values(pulls), target).finding(functional)
+
+        case = f"alike {functional} {target} {uneven}"
+        errors[case], widest[case] = limits(trial, case, 50), most
+    assert_cover_together(errors, widest)
+
+
 def test_spreads_under_fitted_laws_and_ties_behind_features():
     errors, widest = {}, {}
     for problem, runs, widest[problem] in [

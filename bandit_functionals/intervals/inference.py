@@ -11,11 +11,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..core.checks import Floats
 from bandit_functionals.core.functionals import (
     Extreme,
     Functional,
+    Mean,
     Payoff,
     Ranks,
     Spread,
@@ -24,6 +26,7 @@ from bandit_functionals.core.functionals import (
 )
 from ..core.results import Finding, Shape
 from ..core.tables import Table
+from .alike import difference_score, if_alike
 from .counts import Counts, how_counted
 from .extremes import best_first, outer_limit, pooled_limit
 from .families import is_free
@@ -163,6 +166,11 @@ class Inference:
     def _biased(self) -> bool:
         return self.identified and self.counts == "follow the outcomes"
 
+    @cached_property
+    def _difference_score(self) -> float:
+        """Infinite where the model needs no help to allow for alike arms."""
+        return difference_score(self.table) if self._noise_is_fitted and not self.strata else np.inf
+
     def _unmodelled(self, functional: Functional, confidence: float) -> Finding | None:
         """The finding from an unbiased estimate for each arm, if there is one."""
         if self.averages(functional):
@@ -196,6 +204,9 @@ class Inference:
             polynomial = is_mean(functional) or isinstance(functional, Tries | Spread)
             every = self.limits(confidence, shape or ("any" if polynomial else None))
             values, lows, highs = zip(*(each.interval(functional) for each in every), strict=True)
+            if not is_mean(functional) and self._difference_score < ndtri((1 + confidence) / 2):
+                alike = if_alike(functional, self.finding(Mean(), confidence, shape), self.table)
+                lows, highs = (*lows, alike[0]), (*highs, alike[1])
             found = Finding(values[0], min(lows), max(highs))
         if (
             self.table.se is None

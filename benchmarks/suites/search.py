@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks.harness import across, coverage, most_misses, repeat
 from benchmarks.random_problems import Problem
 
-SEED, PROBLEMS = 9, 600
+SEED, PROBLEMS = 10, 600
 FIRST_RUNS, MORE_RUNS = 8, 32
 
 
