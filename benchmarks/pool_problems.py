@@ -16,6 +16,7 @@ from benchmarks.harness import WHOLE_ROUNDS, coverage
 NOISES: dict[str, Callable[[Generator, int], Floats]] = {
     "normal": lambda rng, n: rng.standard_normal(n),
     "t3": lambda rng, n: rng.standard_t(3, n) / np.sqrt(3),
+    "exponential": lambda rng, n: rng.exponential(size=n) - 1,
     "lognormal": lambda rng, n: (rng.lognormal(size=n) - np.exp(0.5)) / np.sqrt(np.e**2 - np.e),
 }
 

@@ -115,6 +115,23 @@ def test_alike_arms_under_skewed_noise():
     assert_cover_together(errors, widest)
 
 
+def test_a_pool_that_ties_at_the_threshold_under_skewed_noise():
+    floor, errors = np.abs(drawn(stats.norm(), 100)) * (np.arange(100) < 20), {}
+    for case, means, functional in [
+        ("all tied", 0 * floor, bf.ShareBelow(0)),
+        ("tied at the bottom", floor, bf.ShareBelow(0)),
+        ("tied at the top", -floor, bf.ShareAbove(0)),
+    ]:
+        pool = noisy(means, "exponential")
+
+        def trial(seed, terms=(pool, functional)):
+            return bf.estimate(*terms, budget=3000, rng=seed)
+
+        errors[case] = limits(trial, case, 85)
+    # The tied items could all be just past the threshold, so a half-width is at least 0.4.
+    assert_cover_together(errors, dict(zip(errors, [0.5, 0.49, 0.49], strict=True)))
+
+
 def test_spreads_under_fitted_laws_and_ties_behind_features():
     errors, widest = {}, {}
     for problem, runs, widest[problem] in [

@@ -27,6 +27,7 @@ from bandit_functionals.core.functionals import (
 from ..core.results import Finding, Shape
 from ..core.tables import Table
 from .alike import difference_score, if_alike
+from .at_cut import may_tie, read_at
 from .counts import Counts, how_counted
 from .extremes import best_first, outer_limit, pooled_limit
 from .families import is_free
@@ -203,7 +204,14 @@ class Inference:
         else:
             polynomial = is_mean(functional) or isinstance(functional, Tries | Spread)
             every = self.limits(confidence, shape or ("any" if polynomial else None))
-            values, lows, highs = zip(*(each.interval(functional) for each in every), strict=True)
+            at_cuts = [
+                replace(each, strata=[read_at(model, cut) for model in each.strata])
+                for cut in (functional.jumps if isinstance(functional, Payoff) else ())
+                for each in every
+                if any(map(may_tie, each.strata))
+            ]
+            ends = [each.interval(functional) for each in every + at_cuts]
+            values, lows, highs = zip(*ends, strict=True)
             if not is_mean(functional) and self._difference_score < ndtri((1 + confidence) / 2):
                 alike = if_alike(functional, self.finding(Mean(), confidence, shape), self.table)
                 lows, highs = (*lows, alike[0]), (*highs, alike[1])

@@ -166,6 +166,7 @@ class Tallied:
     of_tally: Ints  # each tally's row
     of_some: Ints  # the row of each of `tallies`
     totals: Floats  # the sum of those ratios over a row's arms and the traits
+    sampled: bool  # whether `tallies` leaves any out
 
     @classmethod
     def of(cls, tallies: Tallies, wanted: Bools) -> Self:
@@ -184,7 +185,8 @@ class Tallied:
         totals = _by_row(row, tallies.count[wanted], row.max() + 1) @ merged
         number = np.cumsum(wanted) - 1
         kept = number[rows[wanted[rows]]]
-        return cls(some, laws, root, ratios[kept], row[number], row[kept], totals)
+        sampled = len(rows) < len(tallies.count)
+        return cls(some, laws, root, ratios[kept], row[number], row[kept], totals, sampled)
 
     def part(self, rows: Ints) -> Self:
         """Some of the rows, which are given in increasing order."""
@@ -197,6 +199,13 @@ class Tallied:
             of_some=rows.searchsorted(self.of_some[kept]),
             totals=self.totals[rows],
         )
+
+    def under(self, laws: Laws, mass: Floats) -> Self:
+        """The same rows under other laws, taken as known. None may be `sampled`."""
+        ratios = self.tallies.likelihood(laws)[0]
+        ratios /= (ratios @ np.tile(mass, len(TRAIT)))[:, None]
+        other = replace(self, laws=laws, root=0 * self.root, ratios=ratios)
+        return replace(other, totals=other._own_totals)
 
     @cached_property
     def _own_totals(self) -> Floats:

@@ -46,6 +46,9 @@ def hard_cases() -> Iterator[Case]:
         ("noise that grows with the mean", (normal, np.exp(1.2 * normal)), bf.CVaR(0.9)),
     ):
         yield case(pool, means, partial(noisy, sd=sd), functional, budget=10 * len(means))
+    floor, edged = np.abs(normal[:100]) * (np.arange(100) < 20), partial(noisy, noise="exponential")
+    for means, functional in (floor, bf.ShareBelow(0)), (-floor, bf.ShareAbove(0)):
+        yield case("most tied, exponential noise", means, edged, functional, budget=3000)
     yield case("rare counts", drawn(stats.expon(0, 0.2), 500), counts, bf.ShareAbove(0.4))
     yield case("one item", normal[:1], lognormal, bf.Median(), eps=0.2)
     yield case("two items", np.array([0.0, 0.1]), noisy, bf.Maximum(), budget=400)
