@@ -1950,6 +1950,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                         'bandit_functionals/model/noise_fit.py'),
                                                     'bandit_functionals.model.noise_fit._by_row': ( 'model/noise_fit.html#_by_row',
                                                                                                     'bandit_functionals/model/noise_fit.py'),
+                                                    'bandit_functionals.model.noise_fit._ratios': ( 'model/noise_fit.html#_ratios',
+                                                                                                    'bandit_functionals/model/noise_fit.py'),
                                                     'bandit_functionals.model.noise_fit._replicated': ( 'model/noise_fit.html#_replicated',
                                                                                                         'bandit_functionals/model/noise_fit.py'),
                                                     'bandit_functionals.model.noise_fit._root': ( 'model/noise_fit.html#_root',

@@ -154,6 +154,13 @@ def _by_row(row: Ints, count: Floats, rows: int) -> Any:
 
     return csr_array((count, (row, np.arange(len(row)))), shape=(rows, len(row)))
 
+
+def _ratios(tallies: Tallies, laws: Laws, mass: Floats) -> Floats:
+    """Each tally's likelihood at each trait and point, over that under these masses."""
+    ratios = tallies.likelihood(laws)[0]
+    ratios /= (ratios @ np.tile(mass, len(TRAIT)))[:, None]
+    return ratios
+
 # %% ../../nbs/model/07_noise_fit.ipynb #736eb2a3
 @dataclass(frozen=True)
 class Tallied:
@@ -176,8 +183,7 @@ class Tallied:
         some = replace(some, position=position)
         some = replace(some, tally=some.tally[wanted[rows]], count=some.count[wanted[rows]])
         every = replace(tallies, tally=tallies.tally[wanted])
-        ratios, place = every.likelihood(laws)[0], tallies.grid.position
-        ratios /= (ratios @ np.tile(mass, len(TRAIT)))[:, None]
+        ratios, place = _ratios(every, laws, mass), tallies.grid.position
         merged = ratios.reshape(len(ratios), -1, len(mass)).sum(axis=1)
         middle = merged @ (mass * place)
         sd = np.sqrt(np.maximum(merged @ (mass * place**2) - middle**2, 1e-4))
@@ -202,8 +208,7 @@ class Tallied:
 
     def under(self, laws: Laws, mass: Floats) -> Self:
         """The same rows under other laws, taken as known. None may be `sampled`."""
-        ratios = self.tallies.likelihood(laws)[0]
-        ratios /= (ratios @ np.tile(mass, len(TRAIT)))[:, None]
+        ratios = _ratios(self.tallies, laws, mass)
         other = replace(self, laws=laws, root=0 * self.root, ratios=ratios)
         return replace(other, totals=other._own_totals)
 
